@@ -1,0 +1,19 @@
+"""The one error that users are meant to see."""
+
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Bad input, told in one line that names the place and the remedy. The command line exits with status 2."""
+
+    def _render_traceback_(self) -> list[str]:
+        """Make Jupyter show the line alone."""
+        return [f"InputError: {self}"]
+
+
+def choose(what: str, name: str, valid: Iterable[str]) -> str:
+    """Return `name` if it is valid, and otherwise refuse it with the list of valid names."""
+    valid = list(valid)
+    if name not in valid:
+        raise InputError(f"Unknown {what} {name!r}. Choose from: {', '.join(valid)}.")
+    return name

@@ -1,0 +1,105 @@
+"""What runs leave behind, and what chapters read: frozen records of arrays and JSON."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+import numpy as np
+
+from capsnb.specs import RunSpec
+
+TRAIN, VALIDATION, TEST = 0, 1, 2
+
+# What a model's scores are. With "labels" only the predicted class is known, and the scores are one-hot.
+Kind = Literal["lengths", "probabilities", "logits", "labels"]
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """One model's scores on some rows. Models that are compared have the same rows in the same order."""
+
+    rows: np.ndarray  # (n,) positions in the data set or table
+    labels: np.ndarray  # (n,) the true class's index
+    scores: np.ndarray  # (n, classes)
+    groups: np.ndarray | None = None  # (n,) integer codes, given only where intervals must resample groups
+
+    @property
+    def predicted(self) -> np.ndarray:
+        return self.scores.argmax(1)
+
+    @property
+    def correct(self) -> np.ndarray:
+        return self.predicted == self.labels
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """A trained model's evidence. A table of scores is a run with no spec, history or validation rows."""
+
+    name: str
+    kind: Kind
+    test: Scored
+    validation: Scored | None = None
+    spec: RunSpec | None = None
+    # By epoch: loss, accuracy, val_loss, val_accuracy
+    history: dict[str, list[float]] = field(default_factory=dict)
+    # parameters, best_epoch (from 0), train_accuracy (of the kept weights), train_counts, seconds, processor, versions
+    info: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def flag(self) -> str | None:
+        """Why this model supports no finding, or None if it learned."""
+        labels, predicted = self.test.labels, self.test.predicted
+        present, counts = np.unique(labels, return_counts=True)
+        if len(present) < 2:
+            return None
+        if len(np.unique(predicted)) == 1:
+            return "predicts a single class"
+        # A guesser's mean sensitivity is 1 / classes whatever the class shares, with at most this standard error.
+        chance = 1 / len(present)
+        error = np.sqrt(chance * (1 - chance) * np.mean(1 / counts) / len(present))
+        sensitivity = np.mean([np.mean(predicted[labels == c] == c) for c in present])
+        return "is no better than chance" if sensitivity <= chance + 1.96 * error else None
+
+
+@dataclass(frozen=True, eq=False)
+class Probe:
+    """What one probe saw in one trained model. It holds no source images."""
+
+    arrays: dict[str, np.ndarray]
+    info: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Card:
+    """A data set without its images: enough to plan runs and to read their evidence."""
+
+    name: str
+    classes: tuple[str, ...]
+    labels: np.ndarray  # (n,)
+    parts: np.ndarray  # (n,) TRAIN, VALIDATION or TEST
+    # The `data` part of summary.json: classes, counts, skipped and warnings, and for images the other checks
+    audit: dict[str, Any]
+    split: str = "image"
+    fingerprint: str = ""
+    shape: tuple[int, ...] = ()  # height, width and channels; empty for a table of scores
+    hashes: np.ndarray | None = None  # (n,) uint64, one for each image
+
+
+class Evidence(Protocol):
+    """The part of a `Study` that findings are computed from."""
+
+    @property
+    def card(self) -> Card: ...
+
+    @property
+    def assessed(self) -> bool:
+        """False under the smoke profile, whose runs are too short to judge."""
+
+    def core(self) -> dict[str, list[Run]]:
+        """Each model's runs of the core study, one for each seed."""
+
+    def runs(self, study: str) -> list[Run]:
+        """Every run of a study. Their specs tell them apart."""
+
+    def probes(self, name: str, study: str = "core") -> list[tuple[Run, Probe]]:
+        """A probe's evidence for each run of the study that it applies to."""
