@@ -1,0 +1,7 @@
+"""How chapters show things: figures, tables, sentences, verdicts and explorers. Users' text always stays text."""
+
+from capsnb.explorers.controls import Slider
+from capsnb.explorers.explorer import explore
+from capsnb.explorers.outputs import say, show, table, verdicts
+
+__all__ = ["Slider", "explore", "say", "show", "table", "verdicts"]

@@ -1,0 +1,111 @@
+"""Figures, tables, sentences and verdicts as HTML, for JupyterLab and for the built pages alike.
+
+The book's build sets two variables. `CAPSNB_FIGURES` is a folder beside the page, which takes the pictures in place
+of the notebook. `CAPSNB_PAPER` is the start of a file name, under which each figure is also saved as PDF.
+"""
+
+import base64
+import hashlib
+import io
+import itertools
+import os
+from collections.abc import Iterable, Mapping
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from IPython.display import display
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from PIL import Image
+
+DPI = 130
+_BADGES = {"supported": "#00694d", "contradicted": "#a84300", "inconclusive": "#5b5b8c", "not assessed": "#666666"}
+_numbers = itertools.count(1)
+
+
+def show(fig: Figure, caption: str, alt: str | None = None) -> None:
+    """Show a figure over its caption. The alternative text is made from its titles and axis labels unless given."""
+    emit(captioned(image(fig, alt), caption), caption)
+    if stem := os.environ.get("CAPSNB_PAPER"):
+        fig.set_layout_engine("none")  # it has just been laid out
+        fig.savefig(f"{stem}-{next(_numbers)}.pdf", dpi=200, metadata={"Title": caption, "CreationDate": None})
+
+
+def table(frame: pd.DataFrame, caption: str) -> None:
+    """Show a table, with its index unless that only numbers the rows. Undefined values are dashes."""
+    numbered = isinstance(frame.index, pd.RangeIndex) and frame.index.name is None
+    if not numbered and frame.index.nlevels == frame.columns.nlevels == 1 and frame.columns.name is None:
+        frame = frame.rename_axis(index=None, columns=frame.index.name)  # one row of headings, not two
+    cells = frame.fillna(float("nan")).to_html(index=not numbered, border=0, na_rep="–", float_format=_number)
+    emit(captioned(f'<div class="capsnb-table" tabindex="0">{cells}</div>', caption), frame.to_string())
+
+
+def say(text: str, warning: bool = False) -> None:
+    """Show a computed sentence, or a warning."""
+    style = ' style="border-left:4px solid #e69f00;padding:.4em .8em;background:#e69f0022"' if warning else ""
+    emit(f"<p{style}>{'<strong>Warning.</strong> ' * warning}{escape(text)}</p>", text)
+
+
+def verdicts(findings: Iterable[Any]) -> None:
+    """Show findings, given as `Finding` records or as they are in `summary.json`."""
+    pairs = [(f["verdict"], f["text"]) if isinstance(f, Mapping) else (f.verdict, f.text) for f in findings]
+    if not pairs:
+        return say("There is no finding here for these models and data.")
+    badge = "color:white;border-radius:4px;padding:1px 6px;font-size:.85em;white-space:nowrap"
+    items = "".join(
+        f'<li><strong style="{badge};background:{_BADGES[verdict]}">{verdict}</strong> {escape(text)}</li>'
+        for verdict, text in pairs
+    )
+    emit(f'<ul class="capsnb-verdicts">{items}</ul>', "\n".join(map(": ".join, pairs)))
+
+
+def emit(html: str, plain: str, **other: Any) -> None:
+    """Display HTML in which MathJax finds no maths, with plain text and any other forms beside it."""
+    html = f'<div class="capsnb tex2jax_ignore mathjax_ignore">{html}</div>'
+    display({"text/html": html, "text/plain": plain, **other}, raw=True)
+
+
+def captioned(html: str, caption: str) -> str:
+    return f'<figure style="margin:0">{html}<figcaption>{escape(caption)}</figcaption></figure>'
+
+
+def image(fig: Figure, alt: str | None = None, src: str | None = None) -> str:
+    """A figure as an `img` element. Give `src` if it has been drawn already."""
+    width, height = (round(100 * inches) for inches in fig.get_size_inches())
+    size = f'width="{width}" height="{height}" style="max-width:100%;height:auto"'
+    return f'<img src="{src or source(fig)}" alt="{escape(alt or describe(fig))}" {size}>'
+
+
+def source(fig: Figure) -> str:
+    """Draw a figure once and return its address: a file beside the built page, or else the picture itself."""
+    fig.set_dpi(DPI)
+    canvas = FigureCanvasAgg(fig)
+    engine = fig.get_layout_engine()
+    if engine and any(ax.get_aspect() != "auto" and ax.axison and len(ax.get_yticks()) for ax in fig.axes):
+        for _ in range(2):  # square axes take more passes to leave room for their labels
+            engine.execute(fig)
+    canvas.draw()
+    pixels = Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba()).convert("RGB")
+    pixels.save(encoded := io.BytesIO(), "WEBP", lossless=True, method=1, quality=0)  # the least effort that packs well
+    if not (folder := os.environ.get("CAPSNB_FIGURES")):
+        return "data:image/webp;base64," + base64.b64encode(encoded.getvalue()).decode()
+    file = Path(folder, hashlib.sha256(encoded.getvalue()).hexdigest()[:12] + ".webp")
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_bytes(encoded.getvalue())
+    return f"{file.parent.name}/{file.name}"
+
+
+def describe(fig: Figure) -> str:
+    """Alternative text, from a figure's titles and axis labels."""
+    parts = [fig.get_suptitle()]
+    for ax in fig.axes:
+        axes = " against ".join(filter(None, [ax.get_ylabel(), ax.get_xlabel()]))
+        parts += [ax.get_title("left"), ax.get_title(), axes]
+    words = "; ".join(list(dict.fromkeys(filter(None, parts)))[:8]) or "see the caption"
+    return "Figure: " + " ".join(words.replace(r"\$", "$").split())
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.1e}" if 0 < abs(value) < 0.0005 else f"{value:.3f}"
