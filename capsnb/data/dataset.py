@@ -1,0 +1,175 @@
+"""A labelled set of images in memory, and its `.npz` file."""
+
+import hashlib
+import json
+import os
+import uuid
+import zipfile
+import zlib
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from capsnb.data import limits, pixels
+from capsnb.errors import InputError
+from capsnb.evidence import TEST, TRAIN, VALIDATION
+
+FORMAT = 1
+STORED_PARTS = np.array([TRAIN, TEST, VALIDATION], np.int8)  # what 0, 1 and 2 mean in a file's `split`
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """Images and their labels."""
+
+    name: str
+    x: np.ndarray  # (n, height, width, channels) uint8
+    y: np.ndarray  # (n,) int64 positions in class_names
+    class_names: list[str]
+    names: list[str] | None = None  # file names
+    groups: np.ndarray | None = None  # (n,) integer codes: a patient, a leaf
+    split: np.ndarray | None = None  # (n,) TRAIN, VALIDATION or TEST, where the data came split
+    skipped: list[dict[str, str]] = field(default_factory=list)  # each has "file" and "reason"
+    notes: list[str] = field(default_factory=list)  # what the reader did that the owner should know
+    credit: str = ""
+
+    def __repr__(self) -> str:
+        shape = "×".join(map(str, self.x.shape[1:]))
+        return f"<Dataset {self.name!r}: {len(self.x):,} images of {shape} in {len(self.class_names)} classes>"
+
+    @cached_property
+    def hashes(self) -> np.ndarray:
+        """A 64-bit hash of each image's pixels."""
+        digests = b"".join(hashlib.sha256(image.tobytes()).digest()[:8] for image in self.x)
+        return np.frombuffer(digests, "<u8").astype(np.uint64)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of all that training depends on. It is the same on every machine, and under any name."""
+        digest = hashlib.sha256(f"{self.x.shape} {len(self.class_names)}".encode())
+        for values in (self.hashes, self.y, self.groups, self.split):
+            digest.update(b"-" if values is None else b"+" + np.asarray(values).astype("<u8").tobytes())
+        return digest.hexdigest()[:16]
+
+
+def from_arrays(name: str, x: Any, y: Any, class_names: Any = None, groups: Any = None, **rest: Any) -> Dataset:
+    """Check and convert arrays. Labels may be integers, text or one-hot rows."""
+    try:
+        x = np.asarray(x)
+    except ValueError:
+        raise InputError(f"{name}: the images differ in shape. Resize them, or give a folder of files.") from None
+    x = pixels.from_array(x, name)
+    y, classes = _encode(name, np.asarray(y), class_names)
+    for what, values in {"y": y, "group": groups, "name": rest.get("names"), "split": rest.get("split")}.items():
+        if values is not None and np.shape(values) != (len(x),):
+            raise InputError(f"{name}: {what} has shape {np.shape(values)} for {len(x):,} images. Give one for each.")
+    codes = None if groups is None else np.unique(groups, return_inverse=True)[1].astype(np.int64)
+    return Dataset(name, x, y, classes, groups=codes, **rest)
+
+
+def _encode(name: str, y: np.ndarray, class_names: Any) -> tuple[np.ndarray, list[str]]:
+    from natsort import natsorted, ns
+
+    classes = None if class_names is None else _text(class_names)
+    if y.ndim == 2 and y.shape[1] > 1 and np.isin(y, (0, 1)).all() and (y.sum(1) == 1).all():
+        y, classes = y.argmax(1), classes or _text(range(y.shape[1]))
+    y = y[:, 0] if y.ndim == 2 and y.shape[1] == 1 else y
+    if y.ndim != 1 or (y.dtype.kind == "f" and not (np.isfinite(y) & (y == y.round())).all()):
+        raise InputError(f"{name}: y must hold one label for each image, as a whole number or as text.")
+    numeric = y.dtype.kind in "buif"
+    values, codes = np.unique(y.astype(np.int64) if numeric else _text(y), return_inverse=True)
+    found = _text(values)
+    if classes is None:
+        classes = found if numeric else natsorted(found, alg=ns.IGNORECASE)
+    elif numeric and values.min(initial=0) >= 0 and values.max(initial=0) < len(classes):
+        found = [classes[value] for value in values]
+    index = {label: position for position, label in enumerate(classes)}
+    if len(index) < len(classes):
+        raise InputError(f"{name}: class_names holds a name twice. Give each class its own.")
+    if unknown := [label for label in found if label not in index]:
+        label = unknown[-1]
+        raise InputError(f"{name}: the label {label!r} isn't among the {len(classes)} class_names, which count from 0.")
+    return np.array([index[label] for label in found], np.int64)[codes], classes
+
+
+def _text(values: Any) -> list[str]:
+    return [value.decode(errors="replace") if isinstance(value, bytes) else str(value) for value in values]
+
+
+def check_classes(where: str, counts: dict[str, int]) -> None:
+    """Refuse classes that can't be both learned and tested."""
+    if len(counts) > limits.MAX_CLASSES:
+        raise InputError(
+            f"{where}: {len(counts):,} classes are past the limit of {limits.MAX_CLASSES:,}. Check the labels."
+        )
+    present = [label for label, count in counts.items() if count]
+    if len(present) < 2:
+        raise InputError(f"{where}: the only class is {present[0]!r}. Give at least two, such as one folder for each.")
+    if single := [label for label in present if counts[label] == 1]:
+        raise InputError(f"{where}: the class {single[0]!r} has only one image. Add more, or remove the class.")
+
+
+def read_arrays(path: Path) -> dict[str, np.ndarray]:
+    """The arrays of an `.npz`. Keras's `x_train`, `y_train`, `x_test` and `y_test` become `x`, `y` and `split`."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            pixels.check_memory(str(path), sum(member.file_size for member in archive.infolist()))
+        with np.load(path, allow_pickle=False) as file:
+            arrays = {key.lower(): np.asarray(file[key]) for key in file.files}
+        parts = {code: part for code, part in enumerate(("train", "test", "val")) if f"x_{part}" in arrays}
+        if parts and "x" not in arrays:
+            arrays["split"] = np.repeat(list(parts), [len(arrays[f"x_{part}"]) for part in parts.values()])
+            for key in "xy":
+                arrays[key] = np.concatenate([arrays.pop(f"{key}_{part}") for part in parts.values()])
+    except InputError:
+        raise
+    except (ValueError, KeyError, EOFError, MemoryError, NotImplementedError, zipfile.BadZipFile, zlib.error) as error:
+        remedy = "Save it again with numpy.savez(path, x=images, y=labels), using plain arrays and not objects."
+        raise InputError(f"{path}: can't be read as an .npz ({error}). {remedy}") from None
+    if "x" not in arrays:
+        raise InputError(f"{path}: has no array named x, only: {', '.join(arrays)}. Name the images x, the labels y.")
+    return arrays
+
+
+def from_stored(path: Path, arrays: dict[str, np.ndarray]) -> Dataset:
+    """The data set in an `.npz` file's arrays."""
+    if "y" not in arrays:
+        raise InputError(f"{path}: has no array named y. Add the labels under that name.")
+    about = json.loads(str(arrays.get("capsnb", "{}")))
+    if about.get("format", FORMAT) > FORMAT:
+        raise InputError(f"{path}: was written by a newer capsnb. Upgrade to read it.")
+    split = arrays.get("split")
+    if split is not None and not np.isin(split, (0, 1, 2)).all():
+        raise InputError(f"{path}: split must hold 0 (train), 1 (test) or 2 (validation) for each image.")
+    return from_arrays(
+        about.get("name", path.stem),
+        arrays["x"],
+        arrays["y"],
+        arrays.get("class_names"),
+        arrays.get("group", arrays.get("groups")),
+        names=_text(arrays["name"].ravel()) if "name" in arrays else None,
+        split=None if split is None else STORED_PARTS[split.astype(int)],
+        **{key: about[key] for key in ("skipped", "notes", "credit") if key in about},
+    )
+
+
+def save_dataset(data: Dataset, path: str | Path) -> None:
+    """Write an `.npz` that `load_dataset` reads back whole. The file appears complete or not at all."""
+    about = {"format": FORMAT, "name": data.name, "skipped": data.skipped, "notes": data.notes, "credit": data.credit}
+    split = None if data.split is None else np.argsort(STORED_PARTS).astype(np.int8)[data.split]
+    arrays: dict[str, Any] = {"x": data.x, "y": data.y, "class_names": data.class_names, "capsnb": json.dumps(about)}
+    arrays |= {"name": data.names, "group": data.groups, "split": split}
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        with partial.open("wb") as file:
+            np.savez(file, **{key: value for key, value in arrays.items() if value is not None})
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,63 @@
+"""The ways in: a name, a file, a folder or arrays."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from capsnb.data import pixels
+from capsnb.data.dataset import Dataset, check_classes, from_arrays, from_stored, read_arrays
+from capsnb.data.named import NAMED, MissingData, digits, named_path
+from capsnb.errors import InputError
+
+
+def load_dataset(name_or_path: str | Path, size: int | None = 28) -> Dataset:
+    """Read a named set, an `.npz`, a folder, or a zip or tar archive.
+
+    Images are shrunk or enlarged until their longer side is `size`. With None they keep their own size.
+    """
+    if _is_name(name_or_path):
+        return as_dataset(_named(str(name_or_path)), size)
+    path = _existing(name_or_path)
+    if path.suffix.lower() == ".npz":
+        return as_dataset(from_stored(path, read_arrays(path)), size)
+    from capsnb.data.folders import read_dataset
+
+    return read_dataset(path, size)
+
+
+def as_dataset(data: Dataset | str | Path | tuple, size: int | None = 28) -> Dataset:
+    """A data set from a `Dataset`, a name, a path, `(x, y)` or `(x, y, class_names)`."""
+    if isinstance(data, str | Path):
+        return load_dataset(data, size)
+    if isinstance(data, tuple | list) and len(data) in (2, 3):
+        data = from_arrays("arrays", *data)
+    if not isinstance(data, Dataset):
+        raise InputError(f"The data is a {type(data).__name__}. Give a name, a path, (x, y) or (x, y, class_names).")
+    counts = np.bincount(data.y, minlength=len(data.class_names))
+    check_classes(data.name, dict(zip(data.class_names, counts.tolist(), strict=True)))
+    _, height, width, channels = data.x.shape
+    x = pixels.conform(data.x, (*pixels.scaled_shape(height, width, size), channels), data.name)
+    return data if x is data.x else replace(data, x=x)
+
+
+def _is_name(source: str | Path) -> bool:
+    """A name wins over a folder of that name, which is written `./tomato`."""
+    return isinstance(source, str) and source in NAMED
+
+
+def _named(name: str) -> Dataset:
+    if name == "digits":
+        return digits()
+    path = named_path(name)
+    if not path.is_file():
+        other = f"For the folder here, write ./{name}" if Path(name).is_dir() else "Or set CAPSNB_DATA to its folder."
+        raise MissingData(f"{name}.npz isn't in {path.parent}. Get it with `capsnb data fetch {name}`. {other}")
+    return replace(from_stored(path, read_arrays(path)), name=name, credit=NAMED[name].credit)
+
+
+def _existing(source: str | Path) -> Path:
+    path = Path(source).expanduser()
+    if not str(source) or not path.exists():
+        raise InputError(f"No data set, file or folder is called {str(source)!r}. Choose from: {', '.join(NAMED)}.")
+    return path
