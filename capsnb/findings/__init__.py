@@ -1,0 +1,31 @@
+"""Computed verdicts. Each chapter has a module here, with `findings(evidence) -> list[Finding]`."""
+
+from importlib import import_module
+from importlib.util import find_spec
+
+from capsnb.errors import choose
+from capsnb.evidence import Evidence
+from capsnb.findings.verdicts import Finding
+
+# The study that each chapter's findings rest on
+CHAPTERS = {
+    "confusion": "core",
+    "learning": "core",
+    "roc": "core",
+    "calibration": "core",
+    "comparison": "core",
+    "routing": "routing",
+    "ablation": "ablation",
+    "reconstruction": "core",
+    "clusters": "core",
+    "saliency": "core",
+    "size": "core",
+    "transformations": "capture",
+    "sparse": "capture",
+    "imbalance": "imbalance",
+}
+
+
+def findings_of(chapter: str, evidence: Evidence) -> list[Finding]:
+    module = f"{__name__}.{choose('chapter', chapter, CHAPTERS)}"
+    return import_module(module).findings(evidence) if find_spec(module) else []

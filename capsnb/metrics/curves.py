@@ -1,0 +1,109 @@
+"""One class against the rest: ROC and PR curves, their areas, and thresholds."""
+
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from capsnb.evidence import Run, Scored
+from capsnb.metrics.holdout import folds
+from capsnb.metrics.intervals import average, bootstrap, ratio
+
+AREAS = ("roc_auc", "average_precision", "equal_error_rate")
+_drawn: WeakKeyDictionary[Scored, dict[str, np.ndarray]] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """What is accepted (score >= threshold) as the threshold falls from infinity, along the last axis."""
+
+    thresholds: np.ndarray
+    hits: np.ndarray
+    false_alarms: np.ndarray
+
+    @property
+    def sensitivity(self) -> np.ndarray:
+        return ratio(self.hits, self.hits[..., -1:])
+
+    @property
+    def false_positive_rate(self) -> np.ndarray:
+        return ratio(self.false_alarms, self.false_alarms[..., -1:])
+
+    @property
+    def precision(self) -> np.ndarray:
+        return ratio(self.hits, self.hits + self.false_alarms)
+
+    @property
+    def defined(self) -> bool:
+        return bool(self.hits[-1] and self.false_alarms[-1])
+
+    def areas(self) -> np.ndarray:
+        """The values of `AREAS`, along the first axis."""
+        x, y = self.false_positive_rate, self.sensitivity
+        roc = np.trapezoid(y, x)
+        precision = (np.diff(y) * np.nan_to_num(self.precision[..., 1:])).sum(-1)
+        # The two error rates are equal where x + y = 1, somewhere on the first segment that reaches it.
+        ends = np.argmax(x + y >= 1, -1)[..., None] + np.array([-1, 0])
+        (x0, x1), (y0, y1) = (np.take_along_axis(a, ends, -1).T for a in (x, y))
+        equal = x0 + (x1 - x0) * ratio(1 - x0 - y0, x1 + y1 - x0 - y0)
+        return np.where(np.isnan(roc), np.nan, np.clip([roc, precision, equal], 0, 1))
+
+    def threshold(self, cost: float | None = None) -> float:
+        """Where the two error rates are closest or, if a miss costs `cost` false alarms, where the bill is lowest."""
+        if not self.defined:
+            return np.nan
+        if cost is None:
+            best = np.argmin(np.abs(self.false_positive_rate + self.sensitivity - 1))
+        else:
+            best = np.argmin(self.false_alarms - cost * self.hits)
+        return float(self.thresholds[best : best + 2].mean())  # halfway to the next score, to leave a margin
+
+
+def curve(positive: np.ndarray, scores: np.ndarray) -> Curve:
+    """The curve of one class's scores, where `positive` marks its images."""
+    values, place = np.unique(-np.asarray(scores, float), return_inverse=True)
+    hits, false_alarms = (np.bincount(place[side] + 1, minlength=len(values) + 1) for side in (positive, ~positive))
+    return Curve(np.r_[np.inf, -values], hits.cumsum(), false_alarms.cumsum())
+
+
+def area_draws(scored: Scored) -> dict[str, np.ndarray]:
+    """Draws of each of `AREAS`, with a column for each class."""
+    if scored not in _drawn:
+        draws = [_class_draws(scored, index) for index in range(scored.scores.shape[1])]
+        _drawn[scored] = dict(zip(AREAS, np.stack(draws, -1), strict=True))
+    return _drawn[scored]
+
+
+def _class_draws(scored: Scored, index: int) -> np.ndarray:
+    """Reweight an outline of the curve, a few hundred of its corners, and centre the result on the exact areas."""
+    positive, scores = scored.labels == index, scored.scores[:, index].astype(float)
+    exact = curve(positive, scores)
+    rises, runs = np.diff(exact.hits) > 0, np.diff(exact.false_alarms) > 0
+    corners = 1 + np.flatnonzero((rises[1:] | rises[:-1]) & (runs[1:] | runs[:-1]))
+    even = np.searchsorted(exact.hits, np.linspace(0, exact.hits[-1], 40))
+    kept = exact.thresholds[np.unique(np.r_[0, corners[:: len(corners) // 200 + 1], even, len(rises)])]
+    cells = np.searchsorted(-kept, -scores) + len(kept) * positive
+    totals = bootstrap(scored.labels, scored.groups).totals(cells, 2 * len(kept))
+    false_alarms, hits = (side.cumsum(1) for side in np.split(totals, 2, axis=1))
+    draws = Curve(kept, hits, false_alarms).areas()
+    return np.clip(draws - draws[:, :1] + exact.areas()[:, None], 0, 1)
+
+
+def accepted(run: Run, index: int, cost: float | None = None) -> np.ndarray:
+    """1 for each test image that passes a class's threshold, chosen on other rows. NaN where none could be chosen."""
+    passed = np.empty(len(run.test.labels))
+    for chooser, mask in folds(run):
+        threshold = curve(chooser.labels == index, chooser.scores[:, index]).threshold(cost)
+        passed[mask] = np.nan if np.isnan(threshold) else run.test.scores[mask, index].astype(float) >= threshold
+    return passed
+
+
+def half_total_error_draws(run: Run) -> np.ndarray:
+    """Draws of the mean of the miss rate and the false positive rate, averaged over classes."""
+    test, by_class = run.test, []
+    for index in range(test.scores.shape[1]):
+        passed = accepted(run, index)
+        cells = np.where(np.isnan(passed), 4, 2 * (test.labels == index) + passed).astype(int)
+        rejected, false_alarms, misses, hits, _ = bootstrap(test.labels, test.groups).totals(cells, 5).T
+        by_class.append((ratio(false_alarms, false_alarms + rejected) + ratio(misses, misses + hits)) / 2)
+    return average(by_class, 0)
