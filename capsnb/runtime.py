@@ -1,6 +1,8 @@
 """The process's settings and folders."""
 
 import os
+import sys
+from importlib import import_module
 from pathlib import Path
 
 # TensorFlow reads these once, as it starts.
@@ -27,3 +29,29 @@ def book_folder() -> Path:
     """The folder that holds `_config.yml`, `_toc.yml` and `book/`: inside an installed package, or else the checkout."""
     package = Path(__file__).resolve().parent
     return package / "_book" if (package / "_book").is_dir() else package.parent
+
+
+def import_keras() -> None:
+    """Start Keras without the lines that TensorFlow writes before it reads its log level."""
+    if "keras" in sys.modules or os.environ.get("TF_CPP_MIN_LOG_LEVEL") != "3":
+        return
+    with open(os.devnull, "wb") as nowhere, open(os.dup(2), "wb") as terminal:
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            import_module("keras")
+        finally:
+            os.dup2(terminal.fileno(), 2)
+
+
+def processor() -> str:
+    """The processor's name, with its widest vector instructions where the system tells them."""
+    import platform
+
+    try:
+        lines = Path("/proc/cpuinfo").read_text().splitlines()
+    except OSError:
+        lines = []
+    facts = {name.strip(): value.strip() for name, _, value in (line.partition(":") for line in lines)}
+    name = facts.get("model name") or platform.processor() or platform.machine()
+    flags = facts.get("flags", "").split()
+    return name + (" (AVX-512)" if "avx512f" in flags else " (AVX2)" if "avx2" in flags else "")

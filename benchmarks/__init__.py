@@ -1,0 +1,1 @@
+"""Timings. Run them on a quiet machine."""

@@ -1,0 +1,51 @@
+"""Time one side of one network in this process, and print the result as JSON."""
+
+import json
+import resource
+import sys
+from collections.abc import Callable
+from time import perf_counter
+
+import numpy as np
+
+SHAPE, CLASSES, BATCH, BATCHES = (28, 28, 3), 10, 100, 8
+
+
+def rate(work: Callable[[int], object], batches: int) -> float:
+    """Images a second, after a warm-up of the same size has traced and allocated everything."""
+    work(batches * BATCH)
+    start = perf_counter()
+    work(batches * BATCH)
+    return batches * BATCH / (perf_counter() - start)
+
+
+def measure(side: str, name: str) -> dict[str, float]:
+    random = np.random.default_rng(0)
+    x = random.random((3 * BATCHES * BATCH, *SHAPE), "float32")
+    y = random.integers(CLASSES, size=len(x))
+    if side == "ours":
+        from capsnb.nets import build_model
+
+        trainer = predictor = build_model(name, SHAPE, CLASSES)
+        train = rate(lambda n: trainer.fit(x[:n], y[:n], BATCH, verbose=0), BATCHES)
+    else:
+        from benchmarks import usual
+
+        trainer, predictor = usual.build(name, SHAPE, CLASSES)
+        hot = np.eye(CLASSES, dtype="float32")[y]
+        train = rate(lambda n: trainer.fit([x[:n], hot[:n]], [hot[:n], x[:n]], BATCH, verbose=0), BATCHES)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    predict = rate(lambda n: predictor.predict(x[:n], BATCH, verbose=0), 3 * BATCHES)
+    return {"train": train, "predict": predict, "peak": peak, "parameters": trainer.count_params()}
+
+
+def matrix_rate(side: int = 3072) -> float:
+    """Operations a second in a large matrix product."""
+    import tensorflow as tf
+
+    a = tf.random.normal((side, side))
+    return max(rate(lambda _: tf.matmul(a, a).numpy(), 1) for _ in range(5)) / BATCH * 2 * side**3
+
+
+if __name__ == "__main__":
+    print(json.dumps(matrix_rate() if sys.argv[1] == "matrix" else measure(*sys.argv[1:])))

@@ -1,0 +1,9 @@
+"""The layers and the networks."""
+
+from capsnb import runtime
+
+runtime.import_keras()
+
+from capsnb.nets.network import Network, build_model, load_model  # noqa: E402
+
+__all__ = ["Network", "build_model", "load_model"]

@@ -1,0 +1,14 @@
+"""Exact rewrites of the plain layers for TensorFlow on a CPU. They use the same weights."""
+
+import os
+
+import keras
+
+
+def enabled() -> bool:
+    """Whether to use them. A GPU, another backend, mixed precision or `CAPSNB_FAST=0` gets the plain layers."""
+    if os.environ.get("CAPSNB_FAST") == "0" or keras.backend.backend() != "tensorflow":
+        return False
+    import tensorflow as tf
+
+    return keras.config.dtype_policy().name == "float32" and not tf.config.get_visible_devices("GPU")

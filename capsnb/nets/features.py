@@ -1,0 +1,40 @@
+"""The ordinary layers that come before the capsules. Each has its Keras parent's weights and results."""
+
+from typing import Any
+
+import keras
+
+from capsnb.nets import fast
+
+Tensor = Any
+
+
+@keras.saving.register_keras_serializable("capsnb")
+class Conv(keras.layers.Conv2D):
+    """`Conv2D`, computed in the frequency domain where that is faster."""
+
+    def convolution_op(self, inputs: Tensor, kernel: Tensor) -> Tensor:
+        ordinary = self.groups == 1 and self.dilation_rate == (1, 1) and self.data_format == "channels_last"
+        if not (fast.enabled() and ordinary and self.strides[0] == self.strides[1]):
+            return super().convolution_op(inputs, kernel)
+        from capsnb.nets.fast.convolution import convolve
+
+        return convolve(inputs, kernel, self.strides[0], self.padding)
+
+
+@keras.saving.register_keras_serializable("capsnb")
+class Normalise(keras.layers.BatchNormalization):
+    """Batch normalisation over the last axis, whose averages settle within about fifty steps."""
+
+    def __init__(self, momentum: float = 0.9, **kwargs: Any) -> None:
+        super().__init__(momentum=momentum, **kwargs)
+
+    def call(self, inputs: Tensor, training: bool | None = None) -> Tensor:
+        if not (fast.enabled() and training and self.trainable):
+            return super().call(inputs, training=training)
+        from capsnb.nets.fast.normalisation import normalise
+
+        outputs, mean, variance = normalise(inputs, self.gamma, self.beta, self.epsilon)
+        for average, value in ((self.moving_mean, mean), (self.moving_variance, variance)):
+            average.assign(average * self.momentum + value * (1 - self.momentum))
+        return outputs

@@ -1,0 +1,206 @@
+"""A layout as a Keras model that learns under a bare `fit`."""
+
+import zipfile
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from capsnb import layouts
+from capsnb.errors import InputError, choose
+from capsnb.layouts import Stage
+from capsnb.nets.features import Conv, Normalise
+from capsnb.nets.matrices import MatrixCapsules, PrimaryPoses, spread_loss
+from capsnb.nets.optimiser import Adam
+from capsnb.nets.vectors import Decoder, PrimaryCapsules, RoutedCapsules, check_counts, length, margin_loss
+from capsnb.specs import ModelSpec
+
+Tensor = Any
+FORMAT = 1
+RECONSTRUCTION_WEIGHT = 0.0005
+
+
+@keras.saving.register_keras_serializable("capsnb")
+class Network(keras.Model):
+    """Images in 0..1 to class scores. `stages` holds the layers by name, and `trace` shows what each one makes."""
+
+    def __init__(
+        self,
+        spec: ModelSpec,
+        image_shape: tuple[int, ...],
+        n_classes: int,
+        published: bool = False,
+        class_names: list[str] | None = None,
+        margin_steps: int = 400,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**{"name": spec.name, **kwargs})
+        self.spec, self.image_shape, self.n_classes = spec, tuple(image_shape), n_classes
+        self.published, self.class_names, self.margin_steps = published, class_names, margin_steps
+        # The pixels' mean and deviation: two plain numbers, so that they don't count as parameters.
+        self.pixels: tuple[float, float] | None = (0.0, 1.0) if published else None
+
+        shapes = [(None, *cost.shape) for cost in layouts.costs(spec, self.image_shape, n_classes)]
+        layout = layouts.stages(spec, n_classes)
+        self.kinds = {stage.name: stage.kind for stage in layout}
+        self.stages = {stage.name: self._layer(stage) for stage in layout}
+        for place, stage in enumerate(layout):
+            first = place == 0 or stage.kind == "twin"
+            self.stages[stage.name].build((None, *self.image_shape) if first else shapes[place - 1])
+        self.decoder = None
+        if layout[-1].kind == "routed":
+            self.decoder = Decoder(self.image_shape, tuple(layouts.scaled(n, spec.width) for n in layouts.DECODER_UNITS))
+            self.decoder.build(shapes[-2])
+        self.built = True
+
+    def _layer(self, stage: Stage) -> keras.Layer:
+        layers, units, routings = keras.layers, stage.units, self.spec.routings
+        if self.published and stage.gain:
+            stage = replace(stage, gain=1.0 if stage.kind == "primary" else 0.0)
+        return {
+            "conv": lambda: Conv(units, stage.kernel, stage.stride, stage.padding, activation="relu", name=stage.name),
+            "norm": lambda: Normalise(name=stage.name),
+            "pool": lambda: layers.MaxPooling2D(stage.kernel, name=stage.name),
+            "dense": lambda: keras.Sequential([layers.Flatten(), layers.Dense(units, "relu")], name=stage.name),
+            "softmax": lambda: keras.Sequential([layers.Dropout(0.25), layers.Dense(units)], name=stage.name),
+            "primary": lambda: PrimaryCapsules(units, stage.dims, stage.kernel, stage.stride, stage.gain, name=stage.name),
+            "routed": lambda: RoutedCapsules(units, stage.dims, routings, stage.gain, name=stage.name),
+            "poses": lambda: PrimaryPoses(units, name=stage.name),
+            "em": lambda: MatrixCapsules(units, stage.kernel, stage.stride, routings, name=stage.name),
+        }["conv" if stage.kind == "twin" else stage.kind]()
+
+    def trace(self, images: Tensor, training: bool = False, given: dict[str, Tensor] | None = None) -> dict[str, Tensor]:
+        """Each stage's output, by name. A stage named in `given` is replaced by that tensor."""
+        if tuple(images.shape[1:]) == self.image_shape[:2] and self.image_shape[2] == 1:
+            images = ops.expand_dims(images, -1)
+        if tuple(images.shape[1:]) != self.image_shape:
+            raise InputError(f"{self.name} takes images of shape {self.image_shape}, not {tuple(images.shape[1:])}.")
+        mean, deviation = self.pixels or (0.0, 1.0)
+        x = images = (ops.cast(images, self.compute_dtype) - mean) / deviation
+        outputs = {}
+        for name, layer in self.stages.items():
+            twin = self.kinds[name] == "twin"
+            outputs[name] = given[name] if given and name in given else layer(images if twin else x, training=training)
+            x = ops.concatenate([x, outputs[name]], axis=1) if twin else outputs[name]
+        return outputs
+
+    def scores(self, top: Tensor) -> Tensor:
+        """From the "classes" stage's output to (batch, classes) scores."""
+        if self.kinds["classes"] == "em":
+            return top[:, 0, 0, :, 16]
+        return length(top) if self.kinds["classes"] == "routed" else ops.softmax(top)
+
+    def call(self, images: Tensor, training: bool = False) -> Tensor:
+        top = self.trace(images, training)["classes"]
+        object.__setattr__(self, "_top", top)  # for compute_loss, which Keras calls next with the scores alone
+        return self.scores(top)
+
+    def compute_loss(
+        self, x: Tensor = None, y: Tensor = None, y_pred: Tensor = None, sample_weight: Tensor = None, training: bool = True
+    ) -> Tensor:
+        top = self.__dict__.pop("_top")
+        if self.loss is not None:  # the user compiled it with a loss of their own
+            return super().compute_loss(x, y, y_pred, sample_weight, training)
+        if tuple(y.shape[1:]) not in ((), (1,)):
+            raise InputError(f"Labels must be one integer for each image, not of shape {tuple(y.shape[1:])}.")
+        if self.decoder is not None:
+            redrawn = self.decoder(top, y if training else None)
+            error = ops.square(redrawn - ops.reshape(ops.cast(x, redrawn.dtype), (-1, *self.image_shape)))
+            losses = margin_loss(y, y_pred) + RECONSTRUCTION_WEIGHT * ops.sum(error, (1, 2, 3))
+        elif self.kinds["classes"] == "em":
+            risen = ops.minimum(ops.cast(self.optimizer.iterations, "float32") / self.margin_steps, 1.0)
+            losses = spread_loss(y, y_pred, 0.2 + 0.7 * risen)
+        else:
+            losses = ops.sparse_categorical_crossentropy(ops.reshape(y, (-1,)), top, from_logits=True)
+        return ops.mean(losses if sample_weight is None else losses * ops.cast(sample_weight, losses.dtype))
+
+    def adapt(self, images: np.ndarray) -> None:
+        """Take the two numbers that standardise the input from these training images."""
+        self._set_pixels(float(np.mean(images)), max(float(np.std(images)), 1e-3))
+
+    def _set_pixels(self, mean: float, deviation: float) -> None:
+        self.pixels = (mean, deviation)
+        self.train_function = self.test_function = self.predict_function = None  # they hold the old numbers
+
+    def fit(self, x: Any = None, y: Any = None, *args: Any, **kwargs: Any) -> keras.callbacks.History:
+        """`keras.Model.fit`. The first call standardises from `x`, unless that is a generator and can't be reread."""
+        if y is not None and np.ndim(y) == 1 and not 0 <= np.min(y) <= np.max(y) < self.n_classes:
+            raise InputError(f"Labels must lie in 0..{self.n_classes - 1}, not {np.min(y)}..{np.max(y)}.")
+        if self.pixels is None and hasattr(x, "shape"):
+            self.adapt(np.asarray(x[:: max(1, len(x) // 4096)]))
+        elif self.pixels is None and not hasattr(x, "__next__"):
+            self.adapt(np.asarray(next(iter(x))[0]))
+        return super().fit(x, y, *args, **kwargs)
+
+    def save_own_variables(self, store: Any) -> None:
+        store["pixels"] = np.array(self.pixels or (), "float64")
+
+    def load_own_variables(self, store: Any) -> None:
+        if len(pixels := np.array(store["pixels"])):
+            self._set_pixels(*pixels.tolist())
+
+    def get_config(self) -> dict[str, Any]:
+        names = ("name", "image_shape", "n_classes", "published", "class_names", "margin_steps")
+        return {"format": FORMAT, "spec": asdict(self.spec)} | {name: getattr(self, name) for name in names}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> "Network":
+        config = dict(config)
+        if config.pop("format") > FORMAT:
+            raise InputError("This model was saved by a newer capsnb. Upgrade capsnb to open it.")
+        spec = config.pop("spec")
+        return cls(ModelSpec(**{**spec, "without": tuple(spec["without"])}), **config)
+
+
+def compiled(model: keras.Model, learning_rate: float = 0.001, loss: Any = None) -> keras.Model:
+    model.compile(Adam(learning_rate), loss, metrics=[keras.metrics.SparseCategoricalAccuracy("accuracy")])
+    return model
+
+
+def build_model(
+    name: str,
+    input_shape: tuple[int, int, int] = (28, 28, 3),
+    n_classes: int = 10,
+    routings: int | None = None,
+    width: float = 1.0,
+    *,
+    without: tuple[str, ...] = (),
+    stride: int = 1,
+) -> keras.Model:
+    """Build a compiled network, whose `fit` takes floats in 0..1 and integer labels.
+
+    Args:
+        name: `di`, `dr`, `cnnwp`, `vcapss`, `vcapsd`, `vcapst` or `capsem`.
+        input_shape: Height, width and channels.
+        n_classes: The number of classes. `predict` gives one score for each.
+        routings: Routing iterations: 3 by default, and 2 for `capsem`.
+        width: Scales filters, capsule types and dense units, but never a capsule's dimensions.
+        without: For `di`, the ones of `conv1`, `conv2` and `conv3` to leave out.
+        stride: The first convolution's stride.
+    """
+    routings = layouts.default_routings(name) if routings is None else routings
+    if len(input_shape) != 3:
+        raise InputError(f"input_shape must be (height, width, channels), not {input_shape!r}.")
+    check_counts(n_classes=n_classes, routings=routings, stride=stride, channels=input_shape[2])
+    if n_classes < 2 or not width > 0:
+        raise InputError(f"A network needs at least 2 classes and a width above 0, not {n_classes} and {width}.")
+    without = tuple(sorted({choose("layer", layer, layouts.DI_LAYERS) for layer in without}))
+    if without and name != "di":
+        raise InputError(f"Only di can be built without some of its layers, not {name}.")
+    spec = ModelSpec(name, float(width), int(routings), without, int(stride))
+    return compiled(Network(spec, tuple(map(int, input_shape)), int(n_classes)), layouts.learning_rate(name))
+
+
+def load_model(path: str | Path) -> keras.Model:
+    """Open a `.keras` file. Keras's safe mode is on, so code inside the file is refused."""
+    if not Path(path).is_file():
+        raise InputError(f"There is no model file at {path}. Check the path.")
+    if not (str(path).endswith(".keras") and zipfile.is_zipfile(path)):
+        raise InputError(f"{path} is not a whole .keras file. Save the model again with model.save('NAME.keras').")
+    try:
+        return keras.saving.load_model(path, safe_mode=True)
+    except (ValueError, TypeError, KeyError, OSError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path} can't be loaded: {str(error).splitlines()[0][:300]}") from error

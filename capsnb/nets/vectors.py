@@ -1,0 +1,160 @@
+"""Vector capsules (Sabour et al. 2017): the squash, primary capsules, dynamic routing, margin loss and decoder."""
+
+from math import prod, sqrt
+from typing import Any
+
+import keras
+from keras import ops
+
+from capsnb.errors import InputError
+from capsnb.nets import fast
+from capsnb.nets.features import Conv, Normalise
+
+Tensor = Any
+
+
+def length(capsules: Tensor) -> Tensor:
+    """Each capsule's length. The small constant keeps the gradient finite at zero."""
+    return ops.sqrt(ops.sum(ops.square(capsules), axis=-1) + 1e-14)
+
+
+def squash(s: Tensor) -> Tensor:
+    """Keep each vector's direction, and take its length r to r² / (1 + r²)."""
+    r = ops.expand_dims(length(s), -1)
+    return s * (r / (1 + ops.square(r)))
+
+
+def route(votes: Tensor, iterations: int) -> tuple[Tensor, list[Tensor]]:
+    """Dynamic routing, for votes of shape (batch, child i, parent j, dimension k).
+
+    Returns the parent capsules, and the couplings that each iteration used.
+    """
+    logits = ops.zeros_like(votes[..., 0])  # (batch, i, j)
+    couplings = []
+    for _ in range(iterations):
+        couplings.append(ops.softmax(logits, axis=2))  # each child shares itself among the parents
+        parents = squash(ops.einsum("bij,bijk->bjk", couplings[-1], votes))  # (batch, j, k)
+        logits = logits + ops.einsum("bjk,bijk->bij", parents, votes)  # agreement
+    return parents, couplings
+
+
+def margin_loss(labels: Tensor, lengths: Tensor) -> Tensor:
+    """For each image: the true class should be longer than 0.9, and the others shorter than 0.1."""
+    present = ops.one_hot(ops.cast(ops.reshape(labels, (-1,)), "int32"), lengths.shape[-1])  # (batch, classes)
+    too_short, too_long = ops.relu(0.9 - lengths), ops.relu(lengths - 0.1)
+    return ops.sum(present * ops.square(too_short) + 0.5 * (1 - present) * ops.square(too_long), axis=-1)
+
+
+def check_counts(**counts: int) -> None:
+    for name, value in counts.items():
+        if not hasattr(value, "__index__") or value < 1:
+            raise InputError(f"{name} must be a whole number of at least 1, not {value!r}.")
+
+
+@keras.saving.register_keras_serializable("capsnb")
+class Squash(keras.Layer):
+    def call(self, s: Tensor) -> Tensor:
+        return squash(s)
+
+
+@keras.saving.register_keras_serializable("capsnb")
+class MarginLoss(keras.Loss):
+    def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
+        return margin_loss(y_true, y_pred)
+
+
+@keras.saving.register_keras_serializable("capsnb")
+class PrimaryCapsules(keras.Layer):
+    """A convolution whose channels are read as capsules. A `gain` adds batch normalisation before the squash."""
+
+    def __init__(self, types: int, dims: int, kernel_size: int, strides: int, gain: float = 0.0, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        check_counts(types=types, dims=dims, kernel_size=kernel_size, strides=strides)
+        self.types, self.dims, self.kernel_size, self.strides, self.gain = types, dims, kernel_size, strides, gain
+        self.conv = Conv(types * dims, kernel_size, strides)
+        self.normalise = Normalise(gamma_initializer=keras.initializers.Constant(gain)) if gain else None
+        self.squash = Squash()
+
+    def build(self, input_shape: tuple[int, ...]) -> None:
+        self.conv.build(input_shape)
+        if self.normalise is not None:
+            self.normalise.build(self.compute_output_shape(input_shape))
+
+    def compute_output_shape(self, input_shape: tuple[int, ...]) -> tuple[int, ...]:
+        return input_shape[0], prod(self.conv.compute_output_shape(input_shape)[1:]) // self.dims, self.dims
+
+    def call(self, features: Tensor, training: bool = False) -> Tensor:
+        grid = self.conv(features)  # (batch, height, width, types × dims)
+        capsules = ops.reshape(grid, (-1, prod(grid.shape[1:]) // self.dims, self.dims))  # (batch, capsules, dims)
+        if self.normalise is not None:
+            capsules = self.normalise(capsules, training=training)
+        return self.squash(capsules)
+
+    def get_config(self) -> dict[str, Any]:
+        names = ("types", "dims", "kernel_size", "strides", "gain")
+        return super().get_config() | {name: getattr(self, name) for name in names}
+
+
+@keras.saving.register_keras_serializable("capsnb")
+class RoutedCapsules(keras.Layer):
+    """Capsules that the layer below votes for, with dynamic routing and no bias.
+
+    The weights start with deviation gain × capsules / √(children × dims), which gives the first lengths the same
+    size whatever the counts, so that stacked layers neither vanish nor saturate. A gain of 0 gives deviation 0.01.
+    """
+
+    def __init__(self, capsules: int, dims: int, routings: int = 3, gain: float = 0.75, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        check_counts(capsules=capsules, dims=dims, routings=routings)
+        self.capsules, self.dims, self.routings, self.gain = capsules, dims, routings, gain
+
+    def build(self, input_shape: tuple[int, ...]) -> None:
+        _, children, child_dims = input_shape
+        deviation = self.gain * self.capsules / sqrt(children * self.dims) or 0.01
+        self.kernel = self.add_weight(
+            name="kernel",
+            shape=(self.capsules, child_dims, children, self.dims),
+            initializer=keras.initializers.RandomNormal(stddev=deviation),
+        )
+
+    def compute_output_shape(self, input_shape: tuple[int, ...]) -> tuple[int, ...]:
+        return input_shape[0], self.capsules, self.dims
+
+    def votes(self, children: Tensor) -> Tensor:
+        """Each child's prediction of each parent."""
+        return ops.einsum("bid,jdik->bijk", children, self.kernel)
+
+    def call(self, children: Tensor) -> Tensor:
+        if fast.enabled():
+            from capsnb.nets.fast.routing import route_without_votes
+
+            return route_without_votes(children, self.kernel, self.routings, squash)
+        return route(self.votes(children), self.routings)[0]
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {name: getattr(self, name) for name in ("capsules", "dims", "routings", "gain")}
+
+
+@keras.saving.register_keras_serializable("capsnb")
+class Decoder(keras.Layer):
+    """Redraw the image from one class capsule: that of `labels` if given, and otherwise the longest."""
+
+    def __init__(self, image_shape: tuple[int, ...], units: tuple[int, ...], **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.image_shape, self.units = tuple(image_shape), tuple(units)
+        self.dense = [keras.layers.Dense(n, "relu") for n in units] + [keras.layers.Dense(prod(image_shape), "sigmoid")]
+
+    def build(self, input_shape: tuple[int, ...]) -> None:
+        for layer, size in zip(self.dense, (prod(input_shape[1:]), *self.units), strict=True):
+            layer.build((None, size))
+
+    def call(self, capsules: Tensor, labels: Tensor = None) -> Tensor:
+        _, classes, dims = capsules.shape
+        chosen = ops.argmax(length(capsules), -1) if labels is None else ops.cast(ops.reshape(labels, (-1,)), "int32")
+        x = ops.reshape(capsules * ops.expand_dims(ops.one_hot(chosen, classes), -1), (-1, classes * dims))
+        for layer in self.dense:
+            x = layer(x)
+        return ops.reshape(x, (-1, *self.image_shape))
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"image_shape": self.image_shape, "units": self.units}
