@@ -48,8 +48,8 @@ def say(text: str, warning: bool = False) -> None:
     emit(f"<p{style}>{'<strong>Warning.</strong> ' * warning}{escape(text)}</p>", text)
 
 
-def verdicts(findings: Iterable[Any]) -> None:
-    """Show findings, given as `Finding` records or as they are in `summary.json`."""
+def verdicts(findings: Iterable[Any], title: str = "", folded: bool = False) -> None:
+    """Show findings, given as `Finding` records or as they are in `summary.json`. Under a title they can be folded."""
     pairs = [(f["verdict"], f["text"]) if isinstance(f, Mapping) else (f.verdict, f.text) for f in findings]
     if not pairs:
         return say("There is no finding here for these models and data.")
@@ -58,7 +58,10 @@ def verdicts(findings: Iterable[Any]) -> None:
         f'<li><strong style="{badge};background:{_BADGES[verdict]}">{verdict}</strong> {escape(text)}</li>'
         for verdict, text in pairs
     )
-    emit(f'<ul class="capsnb-verdicts">{items}</ul>', "\n".join(map(": ".join, pairs)))
+    html = f'<ul class="capsnb-verdicts">{items}</ul>'
+    if title:
+        html = f"<details{'' if folded else ' open'}><summary>{escape(title)}</summary>{html}</details>"
+    emit(html, "\n".join(map(": ".join, pairs)))
 
 
 def emit(html: str, plain: str, **other: Any) -> None:
@@ -84,8 +87,7 @@ def source(fig: Figure) -> str:
     canvas = FigureCanvasAgg(fig)
     engine = fig.get_layout_engine()
     if engine and any(ax.get_aspect() != "auto" and ax.axison and len(ax.get_yticks()) for ax in fig.axes):
-        for _ in range(2):  # square axes take more passes to leave room for their labels
-            engine.execute(fig)
+        engine.execute(fig)  # square axes take a second pass to leave room for their labels
     canvas.draw()
     pixels = Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba()).convert("RGB")
     pixels.save(encoded := io.BytesIO(), "WEBP", lossless=True, method=1, quality=0)  # the least effort that packs well

@@ -35,11 +35,12 @@ mpl.rcParams.update(
     {
         "font.family": _FONTS,
         "font.size": 10,
+        "text.hinting": "none",  # so that one layout fits the picture and the PDF
         "axes.titlesize": 10.5,
         "axes.spines.top": False,
         "axes.spines.right": False,
         "axes.axisbelow": True,
-        "axes.prop_cycle": mpl.rcsetup.cycler(color=_CLASSES),
+        "axes.prop_cycle": f"cycler(color={_CLASSES})",
         "grid.color": "#e3e3e3",
         "xtick.labelsize": 9,
         "ytick.labelsize": 9,
@@ -96,7 +97,7 @@ def class_labels(classes: Sequence[str], longest: int = 24) -> list[str]:
 
 def class_ticks(ax: Axes, classes: Sequence[str], axis: Literal["x", "y"] = "x") -> None:
     """Name the positions 0, 1, … of an axis, in type that fits. Where even small type can't, name every few."""
-    box, (width, height) = ax.get_position(), ax.figure.bbox.size * 72 / ax.figure.dpi
+    box, (width, height) = ax.get_position(), np.array(ax.figure.bbox.size) * 72 / ax.figure.dpi
     room = 0.9 * (box.width * width if axis == "x" else box.height * height) / len(classes)  # points for each class
     every = int(np.ceil(5 / room))
     size = float(np.clip(room * every, 5, 9))

@@ -1,0 +1,41 @@
+# Build with `make book` or `capsnb book`. They run the chapters with papermill, and then build with these settings.
+title: Evaluating capsule networks
+author: the capsnb contributors
+only_build_toc_files: true
+exclude_patterns: [".*", _build, capsnb-lab, capsnb-report]
+
+execute:
+  execute_notebooks: "off"
+
+parse:
+  myst_enable_extensions: [amsmath, colon_fence, deflist, dollarmath]
+
+sphinx:
+  config:
+    # Jupyter Book's own list, without Thebe and comments, whose scripts fail or need the network
+    extensions:
+      - myst_nb
+      - jupyter_book
+      - sphinx_book_theme
+      - sphinx_copybutton
+      - sphinx_design
+      - sphinx_external_toc
+      - sphinx.ext.autodoc
+      - sphinx.ext.mathjax
+      - sphinx.ext.napoleon
+      - capsnb.reporting.site
+    autodoc_member_order: bysource
+    default_role: literal
+    html_copy_source: false
+    html_show_copyright: false
+    html_show_search_summary: false # a page on disk may not fetch the others
+    html_theme_options:
+      footer_content_items: []
+      home_page_in_toc: true
+      use_download_button: false
+      use_fullscreen_button: false
+    myst_heading_anchors: 3
+    nb_code_prompt_hide: Hide the code
+    nb_code_prompt_show: Show the code
+    nb_merge_streams: true
+    nb_render_markdown_format: myst

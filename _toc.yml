@@ -1,0 +1,40 @@
+format: jb-book
+root: book/index
+parts:
+  - caption: Start
+    chapters:
+      - file: book/capsules
+      - file: book/data
+  - caption: How good is it?
+    chapters:
+      - file: book/confusion
+      - file: book/learning
+      - file: book/roc
+      - file: book/calibration
+      - file: book/comparison
+  - caption: Inside the network
+    chapters:
+      - file: book/routing
+      - file: book/ablation
+      - file: book/reconstruction
+      - file: book/clusters
+      - file: book/saliency
+      - file: book/size
+  - caption: Biased data
+    chapters:
+      - file: book/transformations
+      - file: book/sparse
+      - file: book/imbalance
+  - caption: Reference
+    chapters:
+      - file: book/reference/own
+      - file: book/reference/images
+      - file: book/reference/scores
+      - file: book/reference/commands
+      - file: book/reference/networks
+      - file: book/reference/api
+      - file: book/reference/files
+      - file: book/reference/cluster
+      - file: book/reference/speed
+      - file: book/reference/limits
+      - file: book/reference/contributing

@@ -1,0 +1,35 @@
+"""`capsnb book` and `capsnb lab`."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+LAB_SETTINGS = {"ignore_unknown_options": True}  # the `context_settings` of `lab`, whose options are JupyterLab's
+
+
+def book(out: Annotated[Path, typer.Option(help="The folder for the pages.")] = Path("_build/html")) -> None:
+    """Build the book from the evidence that ships with it, and print the path of its first page."""
+    from capsnb.reporting import build
+    from capsnb.study import Study
+
+    print(build(Study(), "all", out, teaching=True))
+
+
+def lab(
+    arguments: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[DIR] [JUPYTERLAB OPTIONS]", help="The copy's folder is capsnb-lab unless given."),
+    ] = None,
+) -> None:
+    """Open a working copy of the chapters in JupyterLab. Files that are there already are never overwritten."""
+    from capsnb.reporting import chapters
+
+    options = list(arguments or [])
+    folder = Path(options.pop(0) if options and not options[0].startswith("-") else "capsnb-lab").resolve()
+    chapters.copy(folder)
+    command = [sys.executable, "-P", "-m", "jupyterlab", "--ServerApp.ip=127.0.0.1", f"--ServerApp.root_dir={folder}"]
+    command += ["--LabApp.default_url=/lab/tree/index.ipynb", *options]
+    os.execve(sys.executable, command, chapters.environment(folder))

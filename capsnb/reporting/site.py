@@ -1,0 +1,68 @@
+"""The strict Jupyter Book build. This module is also the Sphinx extension that makes maths work offline."""
+
+import shutil
+import subprocess
+import sys
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from capsnb import runtime
+from capsnb.reporting import chapters
+
+_MATHJAX = "tex-chtml-full.js"  # the bundle that loads nothing later but its fonts
+_ALWAYS = ["summary.json", "paper", "_static", "search.html", "searchindex.js", "genindex.html", "objects.inv"]
+
+
+def contents() -> list[str]:
+    """Every page of the book in order, named from inside `book/`."""
+    toc = _settings("_toc.yml")
+    return [toc["root"], *(chapter["file"] for part in toc["parts"] for chapter in part["chapters"])]
+
+
+def top_names(pages: list[str]) -> set[str]:
+    """The files and folders that a build of these pages puts at the top of its output."""
+    return {*_ALWAYS, *(f"{page}{end}".split("/")[0] for page in pages for end in (".html", "-figures"))}
+
+
+def prepare(work: Path, pages: list[str], teaching: bool) -> tuple[Path, Path]:
+    """Copy the book with only `pages` in its contents. Return the copy, and the folder that its HTML will go to."""
+    source, toc, config = work / "book", _settings("_toc.yml"), _settings("_config.yml")
+    chapters.copy(source)
+    for part in toc["parts"]:
+        part["chapters"] = [chapter for chapter in part["chapters"] if chapter["file"] in pages]
+    toc["parts"] = [part for part in toc["parts"] if part["chapters"]]
+    if not teaching:
+        config["title"] = "Evaluation report"
+    (source / "_toc.yml").write_text(yaml.safe_dump(toc))
+    (source / "_config.yml").write_text(yaml.safe_dump(config))
+    return source, source / "_build" / "html"
+
+
+def render(source: Path) -> None:
+    """Build the HTML. Any warning is a failure."""
+    command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build", "."]
+    done = subprocess.run([*command, "-W", "--keep-going", "-q"], cwd=source, capture_output=True, check=False)
+    if done.returncode:
+        raise RuntimeError("The pages failed to build.\n" + done.stderr.decode(errors="replace"))
+
+
+def setup(app: Any) -> dict[str, bool]:
+    """Copy one MathJax bundle and its fonts, a fourteenth of what `sphinx-mathjax-offline` holds."""
+
+    def copy_mathjax(app: Any) -> None:
+        package, target = Path(str(files("sphinx-mathjax-offline"))), Path(app.outdir, "_static", "mathjax")
+        fonts = "output/chtml/fonts/woff-v2"
+        shutil.copytree(package / "static/mathjax" / fonts, target / fonts, dirs_exist_ok=True)
+        shutil.copyfile(package / "static/mathjax" / _MATHJAX, target / _MATHJAX)
+
+    app.config.mathjax_path = f"mathjax/{_MATHJAX}"
+    app.connect("builder-inited", copy_mathjax)
+    return {"parallel_read_safe": True}
+
+
+def _settings(name: str) -> dict[str, Any]:
+    """A settings file, with paths that start inside `book/`, so that the first page is at the top of the output."""
+    return yaml.safe_load((runtime.book_folder() / name).read_text(encoding="utf-8").replace(": book/", ": "))

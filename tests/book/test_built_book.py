@@ -1,0 +1,62 @@
+"""The real `capsnb book`, built once and read from disk in Chromium."""
+
+import json
+import tempfile
+from pathlib import Path
+from urllib.parse import urlparse
+from urllib.request import url2pathname
+
+import pytest
+
+from capsnb import runtime
+from capsnb.findings import CHAPTERS
+from capsnb.reporting import site
+
+
+@pytest.fixture(scope="session")
+def book(cli, tmp_path_factory):
+    out = tmp_path_factory.mktemp("book") / "html"
+    done = cli("book", "--out", out)
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.strip() == str(out / "index.html")
+    return out
+
+
+def test_the_summary_covers_every_study(book):
+    summary = json.loads((book / "summary.json").read_text(encoding="utf-8"))
+    assert {finding["study"] for finding in summary["findings"]} == set(CHAPTERS.values())
+
+
+def test_no_page_holds_this_machines_paths_or_widget_state(book):
+    for file in book.rglob("*.html"):
+        text = file.read_text(encoding="utf-8")
+        for unwanted in (f"{runtime.book_folder()}/", f"{tempfile.gettempdir()}/", "jupyter.widget-"):
+            assert unwanted not in text, file
+
+
+@pytest.mark.parametrize("name", site.contents())
+def test_a_page_works_from_disk_on_a_phone(book, visit, check_explorers, name):
+    page = visit((book / f"{name}.html").as_uri(), viewport={"width": 390, "height": 800})
+    if maths := page.locator(".math").count():
+        page.evaluate("MathJax.startup.promise")
+        assert page.locator(".math:has(mjx-container)").count() == maths
+        assert not page.locator("mjx-merror, mjx-mtext[style*='red']").count()
+    assert sum(Path(url2pathname(urlparse(url).path)).stat().st_size for url in set(page.loaded)) < 5e6
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    assert not page.locator("article img:not([alt]), article img[alt='']").count()
+    assert check_explorers(page) or name.startswith("reference/")
+    assert not page.faults
+
+
+def test_the_default_figure_shows_without_scripts_and_in_print(book, visit):
+    page = visit((book / "index.html").as_uri(), java_script_enabled=False)
+    assert not page.locator(".capsnb-controls").is_visible()
+    for media in ("screen", "print"):
+        page.emulate_media(media=media)
+        assert page.locator(".capsnb-explorer img").is_visible()
+
+
+def test_search_works_from_disk(book, visit):
+    page = visit((book / "search.html").as_uri() + "?q=sensitivity")
+    page.locator("#search-results li a").first.wait_for()
+    assert not page.faults

@@ -1,0 +1,79 @@
+"""A report on two tables of scores whose names would be markup, maths or templates if they weren't kept as text."""
+
+import json
+import os
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from capsnb import InputError, Study
+from capsnb.reporting import build, chapters
+
+CLASSES = ["<b>x</b>", "$a_b$", "{{ x }}", "a|b", "\\(番茄\\)"]
+PAGES = ["index", "data", "confusion", "learning", "roc", "calibration", "comparison"]
+
+
+@pytest.fixture(scope="module")
+def tables(tmp_path_factory):
+    folder, rng = tmp_path_factory.mktemp("tables"), np.random.default_rng(0)
+    labels = np.arange(200) % len(CLASSES)
+    for name, skill in [("$a_b$ <b>", 3), ("{{ y }}", 2)]:
+        odds = np.exp(rng.normal(size=(200, len(CLASSES))) + skill * np.eye(len(CLASSES))[labels])
+        frame = pd.DataFrame(odds / odds.sum(1, keepdims=True), columns=CLASSES)
+        frame.assign(label=np.array(CLASSES)[labels]).to_csv(folder / f"{name}.csv", index=False)
+    return sorted(folder.iterdir())
+
+
+@pytest.fixture(scope="module")
+def report(cli, tables, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("report")
+    for name in ("tensorflow", "keras"):  # these shadow the real ones, in the kernels too
+        (folder / f"{name}.py").write_text("raise SystemExit('A table of scores needs no TensorFlow.')")
+    options = [word for table in tables for word in ("--scores", os.path.relpath(table, folder))]
+    done = cli("report", *options, "--out", "my réport", cwd=folder, env=os.environ | {"PYTHONPATH": str(folder)})
+    assert done.returncode == 0, done.stderr
+    return folder / "my réport"
+
+
+def test_a_report_has_the_chapters_that_apply_and_files_for_a_paper(report, tables):
+    assert {file.stem for file in report.glob("*.html")} == {*PAGES, "search", "genindex"}
+    assert set(json.loads((report / "summary.json").read_text(encoding="utf-8"))["data"]["classes"]) == set(CLASSES)
+    files = list((report / "paper").iterdir())
+    assert {file.suffix for file in files} == {".pdf", ".csv", ".tex", ".txt"}
+    assert all(f'href="paper/{file.name}"' in (report / "index.html").read_text(encoding="utf-8") for file in files)
+    for file in report.rglob("*"):
+        assert file.is_dir() or bytes(tables[0].parent.parent) not in file.read_bytes(), file
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_names_stay_text_and_lessons_and_code_are_folded(report, visit, check_explorers, name):
+    page = visit((report / f"{name}.html").as_uri())
+    page.evaluate("window.MathJax?.startup?.promise")
+    assert page.locator(".capsnb-lesson").count()
+    assert not page.locator(".capsnb-lesson[open], .cell_input:visible").count()
+    assert not page.locator("article b, .cell_output mjx-container").count()
+    if name == "index":
+        assert set(page.get_by_label("Model").locator("option").all_text_contents()) == {"$a_b$ <b>", "{{ y }}"}
+    check_explorers(page)
+    assert not page.faults
+
+
+def test_a_failed_build_leaves_the_last_report_whole(report, tables, monkeypatch):
+    def fail(*_arguments):
+        raise InputError("One line.")
+
+    before = {file: file.read_bytes() for file in report.rglob("*") if file.is_file()}
+    monkeypatch.setattr(chapters, "execute", fail)
+    with pytest.raises(InputError, match="One line"):
+        build(Study(scores=tables), "core", report)
+    assert {file: file.read_bytes() for file in report.rglob("*") if file.is_file()} == before
+
+
+def test_a_bad_folder_or_study_is_refused_before_any_training(tmp_path, monkeypatch):
+    monkeypatch.setattr(Study, "gather", lambda *_arguments, **_options: pytest.fail("It began to train."))
+    (tmp_path / "index.html").write_text("mine")
+    with pytest.raises(InputError, match=r"index\.html"):
+        build(Study(), "core", tmp_path)
+    with pytest.raises(InputError, match="core, routing, ablation, capture, imbalance, all"):
+        build(Study(), "core,ruoting", tmp_path / "new")

@@ -1,0 +1,62 @@
+"""What every committed notebook has in common, and what the wheel holds."""
+
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import nbformat
+import pytest
+
+from capsnb import runtime
+from capsnb.findings import CHAPTERS
+from capsnb.reporting import site
+
+ROOT = runtime.book_folder()
+BOOK = ROOT / "book"
+NAMES = ["index", "capsules", "data", *CHAPTERS]
+PARAMETERS = """dataset = "digits"
+profile = "quick"
+store = None
+models = None
+seeds = None
+split = None
+folds = None
+size = 28
+scores = None"""
+
+
+def test_the_contents_list_every_page():
+    files = [*BOOK.glob("*.ipynb"), *BOOK.glob("*.md"), *BOOK.glob("reference/*.ipynb"), *BOOK.glob("reference/*.md")]
+    assert sorted(site.contents()) == sorted(file.relative_to(BOOK).with_suffix("").as_posix() for file in files)
+    assert set(NAMES) <= set(site.contents())
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_chapter_starts_like_the_others_and_has_an_explorer(name):
+    title, parameters, opening, *rest = nbformat.read(BOOK / f"{name}.ipynb", as_version=4).cells
+    assert title.source.startswith("# ")
+    assert parameters.source.strip() == PARAMETERS
+    assert set(parameters.metadata.tags) == {"parameters", "remove-cell"}
+    assert "study = Study.from_parameters(globals())" in opening.source
+    assert any("explore(" in cell.source for cell in rest if cell.cell_type == "code")
+
+
+def test_no_notebook_holds_outputs():
+    for path in [*BOOK.glob("*.ipynb"), *BOOK.glob("reference/*.ipynb")]:
+        notebook = nbformat.read(path, as_version=4)
+        assert notebook.metadata.kernelspec.name == "python3", path
+        assert not any(cell.get("outputs") or cell.get("execution_count") for cell in notebook.cells), path
+
+
+def test_the_wheel_holds_the_book_and_no_ignored_file(tmp_path):
+    for name in ["pyproject.toml", "hatch_build.py", "README.md", "LICENSE", ".gitignore", "_config.yml", "_toc.yml"]:
+        shutil.copy(ROOT / name, tmp_path)
+    kept = ["capsnb/__init__.py", "book/index.ipynb", "book/_static/book.css", "book/evidence/runs/a.npz"]
+    for name in [*kept, "book/.ipynb_checkpoints/index.ipynb", "book/_build/index.html"]:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel"], cwd=tmp_path, check=True)
+    with zipfile.ZipFile(next(tmp_path.glob("dist/*.whl"))) as wheel:
+        packed = {name for name in wheel.namelist() if name.startswith("capsnb/")}
+    assert packed == {kept[0], *(f"capsnb/_book/{name}" for name in [*kept[1:], "_config.yml", "_toc.yml"])}

@@ -1,0 +1,109 @@
+import json
+import math
+
+import ipywidgets
+import pandas as pd
+import pytest
+from bs4 import BeautifulSoup
+from hypothesis import given
+from hypothesis import strategies as st
+
+from capsnb.explorers import Slider, explore, outputs, say, show, table, verdicts
+from capsnb.explorers.controls import Control, bounded
+from capsnb.plots.style import figure, label
+
+HOSTILE = '<b>x</b> "$a_b$" {{ x }} 番茄'
+WIDGET = "application/vnd.jupyter.widget-view+json"
+
+
+@pytest.fixture
+def shown(monkeypatch):
+    bundles = []
+    monkeypatch.setattr(outputs, "display", lambda bundle, raw: bundles.append(bundle))
+    return bundles
+
+
+def page(bundles):
+    return BeautifulSoup("".join(bundle["text/html"] for bundle in bundles), "html.parser")
+
+
+def draw(name="a", level=1):
+    fig, ax = figure(width=4, height=1.5)
+    ax.set(title=label(name, 40), xlabel=f"level {1 / level:g}")
+    return fig
+
+
+def test_users_text_stays_text(shown):
+    show(draw(HOSTILE.removesuffix("番茄")), HOSTILE)
+    table(pd.DataFrame({HOSTILE: [HOSTILE, None], "rate": [0.12345, None]}, index=[HOSTILE, "b"]), HOSTILE)
+    say(HOSTILE, warning=True)
+    verdicts([{"verdict": "supported", "text": HOSTILE}], title=HOSTILE)
+    html = page(shown)
+    assert not html.select("b")
+    assert html.text.count(HOSTILE) == 8
+    assert '<b>x</b> "$a_b$"' in html.img["alt"]
+    assert [cell.text for cell in html.select("td")] == [HOSTILE, "0.123", "–", "–"]
+
+
+def test_a_build_saves_each_figure_beside_the_page_and_as_pdf(shown, monkeypatch, tmp_path):
+    monkeypatch.setenv("CAPSNB_FIGURES", str(tmp_path / "roc-figures"))
+    monkeypatch.setenv("CAPSNB_PAPER", str(tmp_path / "roc"))
+    show(draw(HOSTILE), HOSTILE)
+    assert (tmp_path / page(shown).img["src"]).is_file()
+    assert next(tmp_path.glob("roc-*.pdf")).read_bytes().startswith(b"%PDF")
+
+
+def test_a_slider_has_its_ends_its_default_and_its_type():
+    control = Control.of("t", Slider(0, 0.3, step=0.1, default=0.25))
+    assert control.options == [("0", 0), ("0.1", 0.1), ("0.2", 0.2), ("0.25", 0.25), ("0.3", 0.3)]
+    assert control.default == 3
+    assert all(type(value) is int for _, value in Control.of("n", Slider(1, 9)).options)
+
+
+@given(
+    st.lists(st.tuples(st.integers(1, 70), st.floats(0, 1), st.booleans()), min_size=1, max_size=4), st.integers(4, 40)
+)
+def test_frames_are_bounded_and_keep_every_default(shapes, frames):
+    full = [Control.of("c", Slider(0, n, default=int(at * n)) if slides else range(n)) for n, at, slides in shapes]
+    kept = bounded(full, frames)
+    assert math.prod(len(control.options) for control in kept) <= max(frames, 2 ** len(full))
+    for before, after in zip(full, kept, strict=True):
+        assert after.options[after.default] == before.options[before.default]
+        assert len(set(after.options)) == len(after.options) >= min(2, len(before.options))
+        if before.slides and len(after.options) > 2:
+            assert (after.options[0], after.options[-1]) == (before.options[0], before.options[-1])
+
+
+def test_a_built_explorer_has_frames_in_order_and_no_widget(shown, monkeypatch, tmp_path):
+    monkeypatch.setenv("CAPSNB_FIGURES", str(tmp_path / "figures"))
+    monkeypatch.setenv("CAPSNB_FRAMES", "6")
+    explore(draw, "Look.", name={HOSTILE: "a", "second": "b"}, level=Slider(1, 10, default=4))
+    html = page(shown)
+    frames = json.loads(html.select_one(".capsnb-explorer")["data-frames"])
+    assert [alt for _, alt in frames] == [f"Figure: {name}; level {x}" for name in "ab" for x in (1, 0.25, 0.1)]
+    assert len({(tmp_path / src).read_bytes() for src, _ in frames}) == 6
+    assert html.img["src"] == frames[1][0]
+    assert [option.text for option in html.select("option")] == [HOSTILE, "second"]
+    assert WIDGET not in shown[0]
+
+
+def test_a_live_explorer_has_the_full_range_and_shows_errors(shown):
+    explore(draw, "Look.", level=Slider(0, 100, default=1))
+    box = ipywidgets.widgets.widget._instances[shown[0][WIDGET]["model_id"]]
+    (slider,), picture = box.children[0].children, box.children[1]
+    assert len(slider.options) == 101
+    assert "level 1" in page(shown).img["alt"]
+    slider.value = 100
+    assert "level 0.01" in picture.value
+    with pytest.raises(ZeroDivisionError):
+        slider.value = 0
+    assert "ZeroDivisionError" in picture.value
+
+
+def test_errors_fail_the_cell_at_the_default_and_under_check_at_the_ends(shown, monkeypatch):
+    with pytest.raises(ZeroDivisionError):
+        explore(draw, "Look.", level=[0, 1])
+    explore(draw, "Look.", level=[1, 2, 0])
+    monkeypatch.setenv("CAPSNB_CHECK", "1")
+    with pytest.raises(ZeroDivisionError):
+        explore(draw, "Look.", level=[1, 2, 0])

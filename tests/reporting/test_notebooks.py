@@ -1,0 +1,70 @@
+import json
+import sys
+
+import nbformat
+import pytest
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
+
+from capsnb import InputError
+from capsnb.reporting import chapters, pages
+
+LESSON = {"tags": ["lesson"]}
+
+
+def save(path, *cells):
+    nbformat.write(
+        new_notebook(
+            cells=list(cells), metadata={"kernelspec": {"name": "python3", "display_name": "", "language": "python"}}
+        ),
+        path,
+    )
+    return path
+
+
+def test_the_kernel_is_this_interpreter_and_an_input_error_is_its_one_line(tmp_path, monkeypatch):
+    other = tmp_path / "registered" / "kernels" / "python3"
+    other.mkdir(parents=True)
+    (other / "kernel.json").write_text(json.dumps({"argv": ["false"], "display_name": "other", "language": "python"}))
+    monkeypatch.setenv("JUPYTER_PATH", str(tmp_path / "registered"))
+    notebook = save(
+        tmp_path / "a.ipynb",
+        new_code_cell("name = None", metadata={"tags": ["parameters"]}),
+        new_code_cell("import sys, capsnb\nraise capsnb.InputError(f'{name} {sys.executable}')"),
+    )
+    name = '{{ x }} "番茄" 😀 \\'
+    with pytest.raises(InputError) as caught:
+        chapters.execute(notebook, {"name": name}, chapters.environment(tmp_path))
+    assert str(caught.value) == f"{name} {sys.executable}"
+
+
+def test_a_working_copy_keeps_edits_and_has_no_evidence(tmp_path):
+    (tmp_path / "index.ipynb").write_text("mine")
+    chapters.copy(tmp_path)
+    assert (tmp_path / "index.ipynb").read_text() == "mine"
+    assert (tmp_path / "_static" / "explorer.js").exists()
+    assert not (tmp_path / "evidence").exists()
+
+
+def test_a_report_folds_lessons_and_code_and_drops_logs_and_dead_links(tmp_path):
+    streams = [new_output("stream", name=name, text=name) for name in ("stdout", "stderr")]
+    path = save(
+        tmp_path / "a.ipynb",
+        new_code_cell("store = '/home/me'", metadata={"tags": ["injected-parameters"]}),
+        new_markdown_cell("See [ROC](roc.ipynb), [routing](routing.ipynb#explore) and {doc}`the API <reference/api>`."),
+        new_markdown_cell("## By hand\n\n```\n# a comment\n```", metadata=LESSON),
+        new_code_cell("1 + 1", metadata=LESSON),
+        new_code_cell("show()", outputs=streams),
+    )
+    pages.tidy(path, {"routing", "reference/api"}, fold=True)
+    cells = nbformat.read(path, as_version=4).cells
+    assert [cell.source for cell in cells] == [
+        "See [ROC](roc.ipynb), routing and the API.",
+        "## By hand",
+        '<details class="capsnb-lesson"><summary>Show the lesson</summary>',
+        "```\n# a comment\n```",
+        "1 + 1",
+        "</details>",
+        "show()",
+    ]
+    assert cells[-1].metadata.tags == ["hide-input"]
+    assert [output.text for output in cells[-1].outputs] == ["stdout"]
