@@ -1,0 +1,154 @@
+"""Which of a table's columns hold scores, and for which classes."""
+
+import re
+from collections import Counter, defaultdict
+
+import numpy as np
+from natsort import natsorted
+
+from capsnb.data.score_sheet import ROLES, Sheet, key, listed
+from capsnb.data.sheets import heading
+from capsnb.errors import InputError
+
+# A heading, or the part of one round a class's name, that announces scores
+SCORE = re.compile(
+    r"(y|pred|predicted|prediction|model|class|positive|pos)?"
+    r"(p|prob|proba|probability|probabilitie|score|logit|length|softmax|sigmoid|output|conf|confidence|pred|"
+    r"prediction|predicted|class|)s?"
+)
+# A heading that announces something else
+OTHER = re.compile(
+    r"unnamed\d+|(max|min|top\d?|mean|true|pred|predicted)(p|prob|probability|score|logit|conf|confidence)?|conf|"
+    r"confidence|score|prob|probability|entropy|margin|uncertainty|loss|error|correct|sum|total|threshold|index|fold|"
+    r"age|weight|sampleweight|height|width|time|seconds|latency"
+)
+NEGATIVE = {"0", "-1", "false", "no", "n", "neg", "negative", "normal", "healthy", "benign", "control", "absent"}
+POSITIVE = {"true", "yes", "y", "pos", "positive"}
+
+
+def tolerance(classes: int) -> float:
+    """How far from 1 a row of probabilities may sum, once it is rounded to two decimals."""
+    return min(0.005 * classes, 0.05) + 1e-6
+
+
+def class_columns(sheet: Sheet, labels: set[str], predicted: set[str], kind: str | None) -> dict[str, str]:
+    """Each class's column, by the class's name. The sets hold keys. Empty if no column is named after a class."""
+    names = [name for name in sheet.numbers if name != sheet.roles["label"]]
+    families: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)  # by prefix and suffix
+    for name in names:
+        cuts = [match.start() for match in re.finditer(r"[^\W\d_][^\W\d_A-Z]*|\d+|.", name)] + [len(name)]
+        for start, end in ((start, end) for start in cuts[:8] for end in cuts[-5:]):
+            core = name[start:end]
+            if key(core) in labels and core == core.strip():
+                families[name[:start].lower(), name[end:].lower()][core] = name
+
+    def rank(affixes: tuple[str, str]) -> tuple[int, bool, bool, bool]:
+        word, covered = heading("".join(affixes)), len({key(core) for core in families[affixes]})
+        announced = bool(SCORE.fullmatch(word))
+        numeric = any(_numeric(sheet.numbers[name]) for name in families[affixes].values())
+        # Columns with an unknown prefix may be features, or one-hot labels.
+        hard = all(_whole(sheet.numbers[name]) for name in families[affixes].values())
+        usable = announced or (numeric and not hard and covered == len(labels) > 1)
+        return covered * usable, not hard, announced, ("logit" in word) == (kind == "logits")
+
+    best = max(families, key=rank, default=None)
+    if best is None or not rank(best)[0]:
+        return {}
+    found, (prefix, suffix) = families[best], best
+    if not rank(best)[2] and len(labels) == 2 and _announced(sheet):
+        return {}
+    spare = {
+        name[len(prefix) : len(name) - len(suffix)].strip(): name
+        for name in names
+        if name.lower().startswith(prefix) and name.lower().endswith(suffix) and _numeric(sheet.numbers[name])
+        if name not in found.values() and len(name) > len(prefix + suffix)
+    }
+    return found | {core: spare[core] for core in _unlabelled(sheet, found, spare, predicted, best != ("", ""))}
+
+
+def _unlabelled(
+    sheet: Sheet, found: dict[str, str], spare: dict[str, str], predicted: set[str], marked: bool
+) -> list[str]:
+    """Which spare columns score classes that no label names. `marked` says that they share the others' prefix."""
+    values = {core: sheet.numbers[name] for core, name in spare.items()}
+    likely = [core for core in spare if not OTHER.fullmatch(heading(core))]
+    if marked or not spare:  # prob_max and prob_true only repeat another column in each row
+        columns = [sheet.numbers[name] for name in found.values()] + [values[core] for core in likely]
+        return [c for c, v in values.items() if c in likely or not np.any([v == other for other in columns], 0).all()]
+    scores = sheet.scores(list(found.values()))
+    # In a table of probabilities, they are the columns that bring every row's sum to 1.
+    slack = tolerance(len(found) + len(spare))
+    for whole in (1, 100):
+        rest = 1 - scores.sum(1) / whole
+        fit = [
+            core for core, v in values.items() if np.nanmax(v) > 0 and not np.any((v < 0) | (v / whole > rest + slack))
+        ]
+        fit = [core for core in fit if core in likely or rest.max() > slack]
+        if not np.any(np.abs(rest - sum(values[core] for core in fit) / whole) > slack):
+            return fit
+    low, high, top = scores.min(), scores.max(), scores.max(1)
+    low, high = (0, 1) if low >= 0 and high <= 1 else (2 * low - high - 5, 2 * high - low + 5)
+    return [
+        core
+        for core, v in values.items()
+        if key(core) in predicted
+        or (core in likely and not (_whole(v) or np.any((v < low) | (v > high)) or np.allclose(v, top, atol=0.005)))
+    ]
+
+
+def binary_column(sheet: Sheet) -> str | None:
+    """The one column that scores two classes."""
+    found = _announced(sheet)
+    if not found and "predicted" not in sheet.roles:
+        found = [
+            name
+            for name, values in sheet.numbers.items()
+            if _numeric(values) and not _whole(values) and not OTHER.fullmatch(heading(name))
+        ]
+    if len(found) > 1:
+        found = [name for name in found if not heading(name).startswith(("conf", "logit"))] or found
+    if len(found) > 1:
+        raise InputError(
+            f"{sheet.path}: any of {listed(found)} could be the score. Keep one, or name each after its class."
+        )
+    return found[0] if found else None
+
+
+def positive_class(sheet: Sheet, classes: list[str], labels: np.ndarray, column: str) -> int:
+    """Which of two classes a lone score is for, where neither the user nor the table says."""
+    keys, score = [key(name) for name in classes], sheet.numbers[column]
+    for at in (0, 1):
+        if keys[at] in POSITIVE or keys[1 - at] in NEGATIVE:
+            return at
+    at = classes.index(natsorted(classes, key=key)[1])  # as in scikit-learn
+    if len(set(labels)) == 2 and score[labels == at].mean() < score[labels != at].mean():
+        raise InputError(
+            f"{sheet.path}: column {column!r} could be the score of {classes[0]!r} or of {classes[1]!r}. "
+            "Name the column after its class, or give that class with --positive."
+        )
+    sheet.warnings.append(f"The table doesn't say which class {column!r} scores. Set it with --positive.")
+    return at
+
+
+def class_names(columns: list[str], counts: Counter[str]) -> list[str]:
+    """Name the classes as their columns do, but in the labels' usual case."""
+    usual = {name.casefold(): name for name, _ in reversed(counts.most_common())}
+    alike = Counter(name.casefold() for name in columns)
+    return [usual.get(name.casefold(), name) if alike[name.casefold()] == 1 else name for name in columns]
+
+
+def _announced(sheet: Sheet) -> list[str]:
+    return [
+        name
+        for name, values in sheet.numbers.items()
+        if SCORE.fullmatch(heading(name)) and heading(name) not in ROLES["label"].split()
+        if name not in sheet.roles.values() and _numeric(values)
+    ]
+
+
+def _numeric(values: np.ndarray) -> bool:
+    return bool(np.isnan(values).mean() <= 0.5)
+
+
+def _whole(values: np.ndarray) -> bool:
+    return not np.any(values % 1 > 0)

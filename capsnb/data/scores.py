@@ -1,0 +1,152 @@
+"""Tables of scores as evidence: read one for each model, or write one."""
+
+import csv
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TextIO, cast, get_args
+
+import numpy as np
+import pandas as pd
+from natsort import natsorted
+
+from capsnb.data.limits import MAX_CLASSES
+from capsnb.data.score_sheet import key, listed
+from capsnb.data.score_table import Table, read_table
+from capsnb.data.sheets import as_text
+from capsnb.errors import InputError, choose
+from capsnb.evidence import TEST, VALIDATION, Card, Kind, Run, Scored
+
+
+def read_scores(
+    paths: str | PathLike | Iterable[str | PathLike], kind: str | None = None, positive: str | None = None
+) -> tuple[Card, dict[str, Run]]:
+    """One run for each file, all with the same rows and classes in the same order.
+
+    `kind` says what the scores are, and `positive` which of two classes a lone score column is for. Whatever had to be
+    decided is in `card.audit["notes"]`.
+    """
+    files = [Path(path) for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
+    if not files:
+        raise InputError("No table of scores was given. Name at least one file.")
+    stated = None if kind is None else cast(Kind, choose("kind", kind, get_args(Kind)))
+    tables = [read_table(path, stated, None if positive is None else str(positive)) for path in files]
+    classes = _share_classes(tables)
+    first = max(tables, key=lambda table: len(table.labels))  # some files may lack validation rows
+    parts, runs = first.sheet.text["part"].to_numpy(np.int8), {}
+    rows = {part: np.flatnonzero(parts == part) for part in (TEST, VALIDATION)}
+    orders = [{part: _pair(first, table, part) for part in rows} for table in tables]
+    groups = {}
+    for table, order in zip(tables, orders, strict=True):
+        if "group" in table.sheet.roles:
+            codes = pd.factorize(table.sheet.text["group"], sort=True)[0]
+            groups = {part: codes[at] for part, at in order.items() if len(at)} | groups
+    for name, table, order in zip(_model_names(files), tables, orders, strict=True):
+        scored = {
+            part: Scored(rows[part], table.labels[at], table.scores[at], groups.get(part))
+            for part, at in order.items()
+            if len(at)
+        }
+        runs[name] = Run(name, table.kind, scored[TEST], scored.get(VALIDATION))
+
+    def told(what: str) -> list[str]:
+        pairs = zip(runs, tables, strict=True)
+        return [
+            f"{name}: {line}" if files[1:] else line for name, table in pairs for line in getattr(table.sheet, what)
+        ]
+
+    warnings = told("warnings")
+    if absent := [classes[at] for at in np.setdiff1d(range(len(classes)), first.labels[rows[TEST]])]:
+        warnings.append(f"No test row belongs to {listed(absent)}. Its areas are undefined, and averages skip it.")
+    counts = dict(zip(classes, np.bincount(first.labels, minlength=len(classes)).tolist(), strict=True))
+    audit = {"classes": classes, "counts": counts, "skipped": [], "warnings": warnings, "notes": told("notes")}
+    return Card(", ".join(runs), tuple(classes), first.labels, parts, audit, "group" if groups else "image"), runs
+
+
+def write_scores(
+    target: str | PathLike | TextIO,
+    scores: np.ndarray,
+    classes: Sequence[str],
+    ids: Iterable[object],
+    labels: Iterable[int] | None = None,
+) -> None:
+    """Write a CSV table that `read_scores` reads back exactly. `labels` are positions in `classes`."""
+    if isinstance(target, str | PathLike):
+        with open(target, "w", encoding="utf-8-sig", newline="") as file:  # Excel needs the mark to see UTF-8
+            return write_scores(file, scores, classes, ids, labels)
+    text = {"id": [str(name) for name in ids]} | ({} if labels is None else {"label": [classes[at] for at in labels]})
+    writer = csv.writer(target, lineterminator="\n")
+    # The prefix keeps a class named "label" or "=1+1" from being taken for anything else.
+    writer.writerow([*text, *(f"score_{name}" for name in classes)])
+    writer.writerows([*map(as_text, cells), *row.tolist()] for row, *cells in zip(scores, *text.values(), strict=True))
+
+
+def _model_names(files: list[Path]) -> list[str]:
+    """Each file's stem, with its folder, its extension or a number where that alone tells two apart."""
+    names = [path.stem for path in files]
+    for longer in (
+        [f"{path.absolute().parent.name}/{path.stem}" for path in files],
+        [path.name for path in files],
+        [f"{path.stem} ({number})" for number, path in enumerate(files, 1)],
+    ):
+        counts, others = Counter(names), Counter([*longer, *names])
+        names = [new if counts[old] > 1 and others[new] == 1 else old for old, new in zip(names, longer, strict=True)]
+    return names
+
+
+def _share_classes(tables: list[Table]) -> list[str]:
+    """Put every table's classes in one natural order. A table of labels alone may lack some."""
+    classes: list[str] = []
+    for table in sorted(tables, key=lambda table: table.kind == "labels"):
+        known = {key(name) for name in classes}
+        classes += [name for name in table.classes if key(name) not in known]
+    if len(classes) > MAX_CLASSES:
+        raise InputError(
+            f"{tables[0].sheet.path} has more than {MAX_CLASSES:,} classes, which is the limit. Merge some."
+        )
+    classes = natsorted(sorted(classes), key=key)
+    places = {key(name): at for at, name in enumerate(classes)} | {name: at for at, name in enumerate(classes)}
+    for table in tables:
+        moved = np.array([places[name if name in classes else key(name)] for name in table.classes])
+        if table.kind != "labels" and (missing := [classes[at] for at in np.setdiff1d(range(len(classes)), moved)]):
+            raise InputError(
+                f"{table.sheet.path} has no scores for {listed(missing)}. Give every file the same classes."
+            )
+        scores = np.zeros((len(table.labels), len(classes)), table.scores.dtype)
+        scores[:, moved] = table.scores
+        table.classes, table.labels, table.scores = classes, moved[table.labels], scores
+    return classes
+
+
+def _pair(first: Table, other: Table, part: int) -> np.ndarray:
+    """The positions in `other` of the rows that `first` has in this part."""
+    ours, theirs = (np.flatnonzero(table.sheet.text["part"] == part) for table in (first, other))
+    if first is other or (part == VALIDATION and not len(theirs)):
+        return theirs
+    a, b, remedy = first.sheet, other.sheet, "Give both files an 'id' column, or the same rows in the same order."
+    if "id" in a.roles and "id" in b.roles:
+        wanted, held = pd.Index(a.filled("id").iloc[ours]), pd.Index(b.filled("id").iloc[theirs])
+        remedy = "Score the same images, with the same labels and split, in both files."
+        if not wanted.equals(held):
+            wanted, held = (ids.str.replace(r"^(\d+)\.0+$", r"\1", regex=True) for ids in (wanted, held))
+            for sheet, at, ids, others, lacking in ((a, ours, wanted, held, b), (b, theirs, held, wanted, a)):
+                if (bad := ids.duplicated() | ~ids.isin(others)).any():
+                    name = ids[bad.argmax()]
+                    problem = (
+                        "is repeated. Give each row its own id."
+                        if name in others
+                        else f"has no match in {lacking.path}. {remedy}"
+                    )
+                    raise sheet.refuse(sheet.text.index[at[bad.argmax()]], sheet.roles["id"], f"{name!r} {problem}")
+            theirs = theirs[held.get_indexer(wanted)]
+    elif part == TEST:
+        b.notes.append(f"With no ids to join on, its rows are paired in order with those of {a.path.name}.")
+    if len(ours) != len(theirs):
+        which = "test" if part == TEST else "validation"
+        raise InputError(f"{b.path} has {len(theirs):,} {which} rows, but {a.path} has {len(ours):,}. {remedy}")
+    if (differ := first.labels[ours] != other.labels[theirs]).any():
+        here, there = b.text.iloc[theirs[differ.argmax()]], a.text.iloc[ours[differ.argmax()]]
+        problem = f"{here['label']!r} disagrees with {there['label']!r} in {a.path}, row {there.name}. {remedy}"
+        raise b.refuse(here.name, b.roles["label"], problem)
+    return theirs
