@@ -2,7 +2,7 @@
 
 from capsnb.data.audit import make_card
 from capsnb.data.dataset import Dataset, save_dataset
-from capsnb.data.load import as_dataset, load_dataset
+from capsnb.data.load import as_dataset, load_dataset, load_images
 from capsnb.data.named import NAMED, MissingData
 from capsnb.data.splits import default_split, split_rows
 
@@ -13,6 +13,7 @@ __all__ = [
     "as_dataset",
     "default_split",
     "load_dataset",
+    "load_images",
     "make_card",
     "save_dataset",
     "split_rows",

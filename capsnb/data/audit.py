@@ -1,17 +1,160 @@
-"""Look at a data set before training on it."""
+"""Look at a data set before training on it: counts, duplicates, groups and shortcuts."""
+
+from typing import Any
 
 import numpy as np
 
 from capsnb.data.dataset import Dataset
-from capsnb.data.splits import default_split, split_rows
-from capsnb.evidence import Card
+from capsnb.data.splits import SEED, default_split, split_rows
+from capsnb.evidence import TEST, TRAIN, Card
+
+PARTS = ("training", "validation", "test")  # by their codes
+MOST_SETS, MOST_COPIES = 200, 20  # how many duplicates the audit names
+SHORTCUT_ROWS = 15_000
+SHORTCUT_MARGIN = 0.05  # a smaller lead over the baseline isn't worth a warning
+IMBALANCE = 10
+FEW = 5
 
 
 def make_card(data: Dataset, by: str | None = None) -> Card:
     """Split and audit a data set, and keep everything about it but the images."""
+    from capsnb.data.duplicates import near_sets, same_sets
+
     by = by or default_split(data)
     parts = split_rows(data, by)
-    counts = dict(zip(data.class_names, np.bincount(data.y, minlength=len(data.class_names)).tolist(), strict=True))
-    audit = {"classes": data.class_names, "counts": counts, "skipped": data.skipped, "warnings": data.notes}
+
+    def counts(labels: np.ndarray) -> dict[str, int]:
+        return dict(zip(data.class_names, np.bincount(labels, minlength=len(data.class_names)).tolist(), strict=True))
+
+    audit = {
+        "classes": data.class_names,
+        "counts": counts(data.y),
+        "parts": {name: counts(data.y[parts == part]) for part, name in enumerate(PARTS)},
+        "skipped": data.skipped,
+        "credit": data.credit,
+        "duplicates": {
+            "exact": _describe(data, parts, same_sets(data.hashes)),
+            "near": _describe(data, parts, near_sets(data.x, data.hashes)),
+        },
+        "groups": None if data.groups is None else _groups(data.groups, parts),
+        "shortcut": _shortcut(data, parts, data.groups if by == "group" else None),
+    }
+    audit["warnings"] = [*_leak_warnings(audit, by), *_count_warnings(audit), *data.notes]
     shape = data.x.shape[1:]
     return Card(data.name, tuple(data.class_names), data.y, parts, audit, by, data.fingerprint, shape, data.hashes)
+
+
+def border_pixels(x: np.ndarray) -> np.ndarray:
+    """The four corners and the middles of the four edges, as one row for each image."""
+    height, width = x.shape[1:3]
+    grid = x[:, [0, height // 2, -1]][:, :, [0, width // 2, -1]].reshape(len(x), 9, -1)
+    return np.delete(grid, 4, axis=1).reshape(len(x), -1)
+
+
+def _shortcut(data: Dataset, parts: np.ndarray, groups: np.ndarray | None) -> dict[str, Any]:
+    """Noyan's (2022) test: how well a random forest tells the classes apart from eight border pixels."""
+    from sklearn.ensemble import RandomForestClassifier
+
+    from capsnb.metrics.intervals import mean_interval, wilson
+
+    shuffled = np.random.RandomState(SEED).permutation(len(parts))
+    train, test = (shuffled[parts[shuffled] == part][:SHORTCUT_ROWS] for part in (TRAIN, TEST))
+    # Each leaf holds a count for each class, so with many classes the leaves must be fewer.
+    forest = RandomForestClassifier(50, max_leaf_nodes=250_000 // len(data.class_names), random_state=SEED, n_jobs=-1)
+    features, labels = border_pixels(data.x), data.y[test]
+    right = forest.fit(features[train], data.y[train]).set_params(n_jobs=1).predict(features[test]) == labels
+    found = wilson(right.sum(), len(test)) if groups is None else mean_interval(right, labels, groups[test])
+    ends = {"value": found.value, "low": found.low, "high": found.high}
+    accuracy = {name: None if np.isnan(value) else float(value) for name, value in ends.items()}
+    return {"accuracy": accuracy, "baseline": float(np.bincount(labels).max() / len(test)), "test_images": len(test)}
+
+
+def _groups(groups: np.ndarray, parts: np.ndarray) -> dict[str, int]:
+    spans = np.unique(np.unique(groups * len(PARTS) + parts) // len(PARTS), return_counts=True)[1]
+    seen = np.isin(groups[parts == TEST], groups[parts != TEST])
+    return {"count": len(spans), "across_parts": int(np.sum(spans > 1)), "test_images": int(seen.sum())}
+
+
+def _describe(data: Dataset, parts: np.ndarray, sets: list[np.ndarray]) -> dict[str, Any]:
+    """Count sets of duplicates, and name the worst: those under several labels, then those in several parts."""
+
+    def example(rows: np.ndarray) -> dict[str, list]:
+        # One row of each label and part comes first, so that a short list still shows the fault.
+        first = np.unique(data.y[rows] * len(PARTS) + parts[rows], return_index=True)[1]
+        rows = np.r_[rows[first], np.delete(rows, first)][:MOST_COPIES]
+        return {
+            "rows": rows.tolist(),
+            "files": [data.names[row] if data.names else f"image {row}" for row in rows],
+            "labels": [data.class_names[label] for label in data.y[rows]],
+            "parts": [PARTS[part] for part in parts[rows]],
+        }
+
+    relabelled = np.array([np.ptp(data.y[rows]) > 0 for rows in sets], bool)
+    crossing = np.array([np.ptp(parts[rows]) > 0 for rows in sets], bool)
+    worst = np.r_[np.flatnonzero(relabelled)[: MOST_SETS // 2], np.argsort(~crossing, kind="stable")[:MOST_SETS]]
+    return {
+        "sets": len(sets),
+        "across_labels": int(relabelled.sum()),
+        "across_parts": int(crossing.sum()),
+        "test_images": sum(int(np.sum(parts[sets[i]] == TEST)) for i in np.flatnonzero(crossing)),
+        "examples": [example(sets[i]) for i in list(dict.fromkeys(worst))[:MOST_SETS]],
+    }
+
+
+def _leak_warnings(audit: dict[str, Any], by: str) -> list[str]:
+    warnings, tested = [], sum(audit["parts"]["test"].values())
+    value, low, baseline = *map(audit["shortcut"]["accuracy"].get, ("value", "low")), audit["shortcut"]["baseline"]
+    if low is not None and low > baseline and value >= baseline + SHORTCUT_MARGIN:
+        warnings.append(
+            f"Eight border pixels alone classify {value:.1%} of the test images, where the largest class is "
+            f"{baseline:.1%}. A model can score well here without looking at the subject."
+        )
+    if (groups := audit["groups"]) and groups["across_parts"]:
+        warnings.append(
+            f"The split divides {groups['across_parts']:,} of the {groups['count']:,} groups, so "
+            f"{groups['test_images']:,} of the {tested:,} test images share a group with an image used in training. "
+            + ("Split by group." if by == "image" else "Keep each group in one part.")
+        )
+    for kind, found in audit["duplicates"].items():
+        leak = f"in more than one part, with {_count(found['test_images'], 'test image')}"
+        for across, fault in (("parts", leak), ("labels", "under more than one label")):
+            if count := found[f"across_{across}"]:
+                pairs = [pair for example in found["examples"] if (pair := _differing(example, across))]
+                warnings.append(
+                    f"{_count(count, 'set')} of {kind} duplicates {fault}: {_some(pairs[:2], count, '; ')}."
+                )
+    return warnings
+
+
+def _differing(example: dict[str, list], across: str) -> str:
+    """Two of a set's files that differ in their parts or labels."""
+    files = dict(zip(example[across][::-1], example["files"][::-1], strict=True))
+    return " and ".join(f"{files[key]} ({key})" for key in sorted(files)[:2]) if len(files) > 1 else ""
+
+
+def _count_warnings(audit: dict[str, Any]) -> list[str]:
+    counts, training, test = audit["counts"], audit["parts"]["training"], audit["parts"]["test"]
+    faults = {
+        "no training images, so no model can learn them": [name for name in counts if not training[name]],
+        "no test images, so their rates are undefined": [name for name in counts if not test[name]],
+        f"fewer than {FEW} test images, so their rates are rough": [name for name in counts if 0 < test[name] < FEW],
+    }
+    warnings = [f"Classes with {fault}: {_some(names, len(names))}." for fault, names in faults.items() if names]
+    present = sorted(filter(counts.get, counts), key=counts.get)
+    if counts[present[-1]] >= IMBALANCE * counts[present[0]]:
+        warnings.append(
+            f"The class {present[-1]} has {counts[present[-1]] / counts[present[0]]:.0f} times as many images as "
+            f"{present[0]}. Read balanced accuracy beside accuracy."
+        )
+    if skipped := [item["file"] for item in audit["skipped"]]:
+        warnings.append(f"Skipped {_count(len(skipped), 'file')}: {_some(skipped, len(skipped))}.")
+    return warnings
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _some(names: list[str], total: int, between: str = ", ") -> str:
+    shown = names[:8]
+    return between.join(shown + [f"and {total - len(shown):,} more"] * (total > len(shown)))

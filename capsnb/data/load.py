@@ -38,7 +38,30 @@ def as_dataset(data: Dataset | str | Path | tuple, size: int | None = 28) -> Dat
     check_classes(data.name, dict(zip(data.class_names, counts.tolist(), strict=True)))
     _, height, width, channels = data.x.shape
     x = pixels.conform(data.x, (*pixels.scaled_shape(height, width, size), channels), data.name)
-    return data if x is data.x else replace(data, x=x)
+    if x is data.x:
+        return data
+    enlarged = [f"The images were enlarged from {height}×{width}, which adds no detail."] * (x.size > data.x.size)
+    return replace(data, x=x, notes=data.notes + enlarged)
+
+
+def load_images(source: str | Path, shape: tuple[int, ...]) -> tuple[np.ndarray, list[str], list[str] | None]:
+    """Images at a model's height, width and channels, their names, and their labels if every one has a label.
+
+    The source may also be one image, an unlabelled folder or an `.npz` with no `y`. Arrays are named by row number.
+    """
+    if _is_name(source):
+        data = _named(str(source))
+    elif (path := _existing(source)).suffix.lower() != ".npz":
+        from capsnb.data.folders import read_images
+
+        return read_images(path, shape)
+    else:
+        arrays = read_arrays(path)
+        unlabelled = {"y": np.zeros(arrays["x"].shape[:1], int), "class_names": np.array([""])}
+        data = from_stored(path, arrays if "y" in arrays else arrays | unlabelled)
+    labels = None if data.class_names == [""] else [data.class_names[label] for label in data.y]
+    names = data.names if data.names and len(set(data.names)) == len(data.x) else map(str, range(len(data.x)))
+    return pixels.conform(data.x, shape, data.name), list(names), labels
 
 
 def _is_name(source: str | Path) -> bool:

@@ -12,6 +12,7 @@ from capsnb.errors import InputError
 # Only these decoders see a user's file. Pillow's others include one that runs Ghostscript.
 FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "GIF", "PPM", "JPEG2000")
 DEPTHS = (8, 10, 12, 14, 16)
+NOT_AN_IMAGE = "not a JPEG, PNG, TIFF, BMP, WebP, GIF, PPM or JPEG 2000 image"
 
 
 def scaled_shape(height: float, width: float, size: int | None) -> tuple[int, int]:

@@ -35,7 +35,8 @@ def split_rows(data: Dataset, by: str | None = None, folds: int | None = 0, fold
         rows = np.flatnonzero(parts == TRAIN)
         parts[rows[_held(data.y[rows], units[rows], share, least)]] = part
 
-    given = not folds and data.split is not None and TRAIN in data.split and (data.split != TRAIN).any()
+    split = parts if data.split is None else data.split
+    given = not folds and TRAIN in split and (split != TRAIN).any()
     if folds:
         if not 2 <= folds <= units.max() + 1 or not 0 <= fold < folds:
             raise InputError(f"{data.name}: folds must be from 2 to {units.max() + 1:,}, and fold less than that.")
@@ -44,7 +45,7 @@ def split_rows(data: Dataset, by: str | None = None, folds: int | None = 0, fold
         if len(lost := np.setdiff1d(data.y, data.y[parts == TRAIN])):
             raise InputError(f"{data.name}: one fold holds all of the class {data.class_names[lost[0]]!r}. {remedy}")
     elif given:
-        parts[:] = data.split
+        parts[:] = split
         if TEST not in parts:
             parts[parts == VALIDATION] = TEST
     else:

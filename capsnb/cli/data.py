@@ -1,0 +1,72 @@
+"""`capsnb data`: list, fetch and check data sets."""
+
+import json
+import re
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(help="List, fetch and check data sets.", no_args_is_help=True)
+
+Size = Annotated[int, typer.Option(metavar="PX", help="The longer side of each image.")]
+
+
+@app.command("list")
+def list_sets() -> None:
+    """List the named data sets, and where each is."""
+    from capsnb.data.named import NAMED, named_path
+
+    for name, named in NAMED.items():
+        path = named_path(name)
+        place = "built in" if not named.address else path if path.is_file() else f"not here: capsnb data fetch {name}"
+        print(f"{name:9}{named.holds}\n{'':9}{named.credit}\n{'':9}{place}")
+
+
+@app.command()
+def fetch(name: Annotated[str, typer.Argument(help="A name from `capsnb data list`.")], size: Size = 28) -> None:
+    """Download a named data set. The size applies to tomato and covid."""
+    from capsnb.data.fetch import fetch
+
+    print(fetch(name, size))
+
+
+@app.command()
+def check(
+    data: Annotated[str, typer.Argument(metavar="NAME|PATH", help="A named set, an .npz, a folder or an archive.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print the `data` part of summary.json.")] = False,
+    split: Annotated[str | None, typer.Option(metavar="image|group", help="By group where there are groups.")] = None,
+    size: Size = 28,
+) -> None:
+    """Audit a data set: counts, skipped files, duplicates, groups and shortcuts."""
+    from rich.console import Console
+    from rich.padding import Padding
+    from rich.table import Column, Table
+
+    from capsnb.data import load_dataset, make_card
+
+    card = make_card(load_dataset(data, size), split)
+    audit = card.audit
+    if as_json:
+        print(json.dumps(audit, indent=1, allow_nan=False))
+        return
+    console = Console(markup=False, emoji=False, highlight=False)
+    numbers = (Column(name, justify="right") for name in ("images", *audit["parts"]))
+    table = Table(Column("class", overflow="fold"), *numbers, box=None)
+    for name in card.classes:
+        table.add_row(_plain(name), *(f"{counts[name]:,}" for counts in (audit["counts"], *audit["parts"].values())))
+    print(_plain(f"{card.name}: {len(card.labels):,} images of {'×'.join(map(str, card.shape))}"))
+    console.print(Padding(table, (1, 0), expand=False))
+    accuracy, baseline = audit["shortcut"]["accuracy"], audit["shortcut"]["baseline"]
+    interval = "" if accuracy["low"] is None else f" ({accuracy['low']:.1%} to {accuracy['high']:.1%})"
+    lines = [f"Border pixels alone: {accuracy['value']:.1%}{interval} correct; the largest class is {baseline:.1%}."]
+    for kind, found in audit["duplicates"].items():
+        across = f"{found['across_parts']:,} across parts, {found['across_labels']:,} across labels"
+        lines.append(f"Sets of {kind} duplicates: {found['sets']:,} ({across}).")
+    lines += [f"Skipped {item['file']}: {item['reason']}." for item in audit["skipped"]]
+    lines += [f"Warning: {warning}" for warning in audit["warnings"]] or ["No warnings."]
+    print("\n".join(map(_plain, lines)))
+
+
+def _plain(text: str) -> str:
+    """Show control characters in names, which a terminal would otherwise obey."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)

@@ -1,0 +1,83 @@
+"""Download a named data set, and turn it into its `.npz`."""
+
+import gzip
+import sys
+import tarfile
+import zipfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from capsnb.data.dataset import Dataset, from_arrays, from_stored, read_arrays, save_dataset
+from capsnb.data.folders import read_dataset
+from capsnb.data.named import NAMED, named_path
+from capsnb.errors import InputError, choose
+from capsnb.evidence import TEST, TRAIN
+from capsnb.runtime import cache_folder
+
+
+def fetch(name: str, size: int = 28) -> Path:
+    """Download and convert a set, and return its file. `size` applies to the sets that come as image files."""
+    choose("data set to fetch", name, (key for key, named in NAMED.items() if named.address))
+    source = _download(name)
+    readers = {
+        "tomato": lambda: _tomato(source, size),
+        "covid": lambda: read_dataset(source, size, only="/images/"),
+        "cifar10": lambda: _cifar10(source),
+        "mnist": lambda: from_stored(source, read_arrays(source)),
+        "letters": lambda: _letters(source),
+    }
+    path = named_path(name)
+    save_dataset(replace(readers[name](), name=name, credit=NAMED[name].credit), path)
+    return path
+
+
+def _download(name: str) -> Path:
+    """Both libraries keep a finished download, and never take a broken one for finished."""
+    named = NAMED[name]
+    try:
+        if named.sha256 is None:
+            import kagglehub
+
+            return Path(kagglehub.dataset_download(named.address))
+        import pooch
+
+        pooch.get_logger().setLevel("WARNING")
+        folder = cache_folder() / "downloads"
+        return Path(pooch.retrieve(named.address, named.sha256, name, folder, progressbar=sys.stderr.isatty()))
+    except Exception as error:  # the network, the checksum and Kaggle each have their own kinds
+        problem = " ".join(str(error).split())
+        raise InputError(f"{name} couldn't be fetched from {named.address} ({problem}). Try again later.") from None
+
+
+def _tomato(path: Path, size: int) -> Dataset:
+    """The archive holds every crop."""
+    data = read_dataset(path, size, only="/Tomato___")
+    return replace(data, class_names=[name.removeprefix("Tomato___") for name in data.class_names])
+
+
+def _cifar10(path: Path) -> Dataset:
+    """Each record is a label byte, then the red, green and blue planes."""
+    with tarfile.open(path) as archive:
+        files = {Path(item.name).name: file.read() for item in archive if (file := archive.extractfile(item))}
+    batches = [*sorted(name for name in files if name.startswith("data_batch")), "test_batch.bin"]
+    records = np.frombuffer(b"".join(files[name] for name in batches), np.uint8).reshape(-1, 3073)
+    split = np.full(len(records), TRAIN, np.int8)
+    split[-len(files["test_batch.bin"]) // 3073 :] = TEST
+    x = records[:, 1:].reshape(-1, 3, 32, 32).transpose(0, 2, 3, 1)
+    return from_arrays("cifar10", x, records[:, 0], files["batches.meta.txt"].split(), split=split)
+
+
+def _letters(path: Path) -> Dataset:
+    """EMNIST's images are stored transposed, and its labels count from 1."""
+
+    def read(kind: str, header: int) -> list[np.ndarray]:
+        with zipfile.ZipFile(path) as archive:
+            files = [archive.read(f"gzip/emnist-letters-{part}-{kind}-ubyte.gz") for part in ("train", "test")]
+        return [np.frombuffer(gzip.decompress(file), np.uint8, offset=header) for file in files]
+
+    labels = read("labels-idx1", 8)
+    x = np.concatenate(read("images-idx3", 16)).reshape(-1, 28, 28).transpose(0, 2, 1)
+    split = np.repeat(np.array([TRAIN, TEST], np.int8), [len(part) for part in labels])
+    return from_arrays("letters", x, np.concatenate(labels) - 1, list("ABCDEFGHIJKLMNOPQRSTUVWXYZ"), split=split)
