@@ -33,7 +33,8 @@ def tolerance(classes: int) -> float:
 
 def class_columns(sheet: Sheet, labels: set[str], predicted: set[str], kind: str | None) -> dict[str, str]:
     """Each class's column, by the class's name. The sets hold keys. Empty if no column is named after a class."""
-    names = [name for name in sheet.numbers if name != sheet.roles["label"]]
+    text = {name for role, name in sheet.roles.items() if role == "label" or not _numeric(sheet.numbers[name])}
+    names = [name for name in sheet.numbers if name not in text]
     families: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)  # by prefix and suffix
     for name in names:
         cuts = [match.start() for match in re.finditer(r"[^\W\d_][^\W\d_A-Z]*|\d+|.", name)] + [len(name)]
@@ -80,12 +81,11 @@ def _unlabelled(
     slack = tolerance(len(found) + len(spare))
     for whole in (1, 100):
         rest = 1 - scores.sum(1) / whole
-        fit = [
-            core for core, v in values.items() if np.nanmax(v) > 0 and not np.any((v < 0) | (v / whole > rest + slack))
-        ]
+        fit = [core for core, v in values.items() if not np.any((v < 0) | (v / whole > rest + slack))]
         fit = [core for core in fit if core in likely or rest.max() > slack]
-        if not np.any(np.abs(rest - sum(values[core] for core in fit) / whole) > slack):
-            return fit
+        error = np.abs(rest - sum(values[core] for core in fit) / whole)
+        if not np.any(error > slack):
+            return [] if error.mean() > np.abs(rest).mean() else fit
     low, high, top = scores.min(), scores.max(), scores.max(1)
     low, high = (0, 1) if low >= 0 and high <= 1 else (2 * low - high - 5, 2 * high - low + 5)
     return [

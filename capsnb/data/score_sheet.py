@@ -17,7 +17,7 @@ from capsnb.evidence import TEST, TRAIN, VALIDATION
 
 # The headings that each role goes by, best first.
 ROLES = {
-    "label": "truelabel trueclass ytrue groundtruth actuallabel actualclass truth label labels actual target class "
+    "label": "truelabel trueclass ytrue groundtruth actuallabel actualclass truth actual label labels target class "
     "classname gt ytest true y",
     "predicted": "predicted predictedlabel predictedclass prediction predictions ypred pred preds predlabel predclass",
     "id": "id imageid sampleid filepath path filename file image",
@@ -75,6 +75,10 @@ def load(path: Path) -> Sheet:
             numbers.setdefault(name, []).append(values)
             if name not in sheet.faults and (bad := np.isnan(values)).any():
                 sheet.faults[name] = column.index[bad.argmax()], column.iloc[bad.argmax()]
+    first = chunk.iloc[:, 0]
+    totals = ["total", "totals", "sum"] + ["mean", "average"] * (first.name != sheet.roles["label"])
+    if heading(last := first.iloc[-1]) in totals and (first == last).sum() == 1:
+        raise sheet.refuse(first.index[-1], first.name, f"{last!r} looks like a summary. Remove the row.")
     sheet.text = pd.concat(texts)
     sheet.numbers = {name: np.concatenate(numbers.pop(name)) for name in list(numbers)}
     _check_parts(sheet, training)
@@ -138,14 +142,15 @@ def _number(cell: str, beside_points: bool) -> float:
     """Allow a decimal comma and a per cent sign. Beside decimal points, 1,234 could be either of two numbers."""
     if not (beside_points and "," in cell and re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell)):
         with suppress(ValueError):
-            return float(cell.replace(",", ".").replace("−", "-").removesuffix("%")) / (100 if "%" in cell else 1)
+            cell = unicodedata.normalize("NFKC", cell).replace(",", ".").replace("−", "-")
+            return float(cell.removesuffix("%")) / (100 if "%" in cell else 1)
     return np.nan
 
 
 def key(name: str) -> str:
     """What two spellings of one class share: "Early blight" and "early_blight", or "1.0" and "1", but not "01"."""
     name = " ".join(unicodedata.normalize("NFKC", name).casefold().split()).replace("_", " ")
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", name)
+    return re.sub(r"^(-?\d+)[.,]0+$|(?<=\w)\.$", r"\1", name)
 
 
 def spellings(sheet: Sheet, role: str) -> Counter[str]:
@@ -156,9 +161,6 @@ def spellings(sheet: Sheet, role: str) -> Counter[str]:
             f"{sheet.path}: column {sheet.roles[role]!r} has {len(counts):,} different values, and the limit is "
             f"{MAX_CLASSES:,} classes. Check that it holds classes."
         )
-    last = sheet.text[role].iloc[-1]
-    if counts[last] == 1 and heading(last) in ("total", "totals", "sum", "mean", "average"):
-        raise sheet.refuse(sheet.text.index[-1], sheet.roles[role], f"{last!r} looks like a summary. Remove the row.")
     return counts
 
 

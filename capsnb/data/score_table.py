@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from capsnb.data.score_columns import binary_column, class_columns, class_names, positive_class, tolerance
+from capsnb.data.score_columns import SCORE, binary_column, class_columns, class_names, positive_class, tolerance
 from capsnb.data.score_sheet import Sheet, key, listed, load, spellings
 from capsnb.data.sheets import MAX_CELLS, heading
 from capsnb.errors import InputError
@@ -63,6 +63,13 @@ def _scored(sheet: Sheet, columns: dict[str, str], true: Counter[str], kind: Kin
 
 def _unscored(sheet: Sheet, classes: list[str]) -> Table:
     if "predicted" not in sheet.roles:
+        for column in (name for name in sheet.numbers if heading(name) and SCORE.fullmatch(heading(name))):
+            if column not in sheet.roles.values():
+                sheet.scores([column])
+                cells = sheet.text["label"]
+                odd = cells.value_counts().index[-1]
+                problem = f"{column!r} can score only two classes, and {odd!r} is another. Correct it, or score each."
+                raise sheet.refuse((cells == odd).idxmax(), sheet.roles["label"], problem)
         raise InputError(
             f"{sheet.path}: no column among {listed(list(sheet.numbers))} is named after a class in "
             f"{sheet.roles['label']!r} ({listed(classes)}). Name each score column after its class, or add 'predicted'."
@@ -148,7 +155,11 @@ def _describe(table: Table, used: list[str], true: Counter[str]) -> None:
         sheet.notes.append(f"Columns that aren't used: {listed(spare)}.")
     if len(used) > 1 and (unseen := [used[at] for at in np.setdiff1d(range(len(used)), table.labels)]):
         sheet.warnings.append(f"Taken as classes, though no label names them: {listed(unseen)}. Remove any that isn't.")
-    if used and "predicted" in sheet.roles:
+    if not used:
+        once = np.bincount(np.r_[table.labels, table.scores.argmax(1)], minlength=len(classes)) == 1
+        if rare := [classes[at] for at in np.flatnonzero(once)]:
+            sheet.warnings.append(f"Named only once in the table, so perhaps misspelt: {listed(rare)}.")
+    elif "predicted" in sheet.roles:
         cells, at = sheet.text["predicted"], {key(name): at for at, name in enumerate(classes)}
         said = cells.map({cell: at.get(key(cell), -1) for cell in cells.unique()}).to_numpy()
         if differ := np.sum((said < 0) | (table.scores[np.arange(len(said)), said] < table.scores.max(1))):

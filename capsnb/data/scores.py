@@ -37,7 +37,7 @@ def read_scores(
     parts, runs = first.sheet.text["part"].to_numpy(np.int8), {}
     rows = {part: np.flatnonzero(parts == part) for part in (TEST, VALIDATION)}
     orders = [{part: _pair(first, table, part) for part in rows} for table in tables]
-    groups = {}
+    groups: dict[int, np.ndarray] = {}
     for table, order in zip(tables, orders, strict=True):
         if "group" in table.sheet.roles:
             codes = pd.factorize(table.sheet.text["group"], sort=True)[0]

@@ -23,13 +23,14 @@ MAX_CELLS = 100_000_000
 MAX_WORKBOOK_BYTES = 2**30  # unpacked
 CHUNK_CELLS = 250_000
 TOP_ROWS = 100  # the separator and the header are found in these
+SCRIPTS = {"euc_kr": "[가-힣]+", "cp1251": "[Ѐ-Я]?[а-џ]+|[Ѐ-Я]+", "cp932": "[ぁ-ー一-鿿]+", "gb2312": "[一-鿿]+"}
 
 Rows = Iterator[tuple[int, Sequence[str]]]
 
 # Bytes that aren't UTF-8 are Windows-1252. This also reads a file that was edited in both.
 codecs.register_error(
     "windows-1252",
-    lambda error: (error.object[error.start : error.end].decode("cp1252", "replace"), error.end),  # type: ignore[attr-defined]
+    lambda error: (error.object[error.start : error.end].decode("cp1252", "replace"), error.end),  # type: ignore[union-attr]
 )
 
 
@@ -145,15 +146,15 @@ def _old_encoding(block: bytes, notes: list[str]) -> str:
     """Western text has a few accents among its plain letters. Other scripts have runs of high bytes."""
     from charset_normalizer import from_bytes
 
-    stray = block.decode(errors="surrogateescape")
-    words = b" ".join(dict.fromkeys(re.findall(rb"[A-Za-z]*[\x80-\xff][@-\xff]*", block)))
-    western = not re.search(rb"[\x80-\xff]{4}", words) or not re.search("[\udc80-\udcff]{2}", stray)
-    guesses = () if western else from_bytes(words, cp_isolation=["gb18030", "cp932", "cp949", "big5", "cp1251"])
-    # Chinese bytes are valid Korean too, but then come out as a mixture of both scripts.
-    guess = next((text for text in guesses if not re.search("[가-힣][一-鿿]|[一-鿿][가-힣]", str(text))), None)
-    name = guess.encoding if guess else "Windows-1252"
-    notes.append(f"The text isn't UTF-8, and is read as {name}. If names look wrong, save the file as UTF-8.")
-    return guess.encoding if guess else "utf-8-sig"
+    words = b" ".join(dict.fromkeys(re.findall(rb"[A-Za-z]*[\x80-\xff][0-9@-\xff]*", block)))
+    guess = None
+    if re.search(rb"[\x80-\xff]{4}", words) and re.search("[\udc80-\udcff]{2}", block.decode(errors="surrogateescape")):
+        # A few names are too little text for the detector, so the common scripts are tried first.
+        runs = {name: re.findall(r"[^\0-\x7f]+", words.decode(name, "replace")) for name in SCRIPTS}
+        guess = next((name for name in SCRIPTS if all(re.fullmatch(SCRIPTS[name], run) for run in runs[name])), None)
+        guess = guess or getattr(from_bytes(words).best(), "encoding", None)
+    notes.append(f"The text isn't UTF-8, and is read as {guess or 'Windows-1252'}. If names look wrong, save as UTF-8.")
+    return guess or "utf-8-sig"
 
 
 def _text_rows(path: Path, encoding: str) -> tuple[str, Rows]:

@@ -70,6 +70,8 @@ ORDINARY = {
         [frame(np.log(SCORES)).iloc[:, 2:].add_prefix("logit_"), headed("p_{}")], axis=1
     ),
     "highest score": headed("prob_{}").assign(prob_max=SCORES.max(1)),
+    "a small extra column": frame(rate=0.001),
+    "full-width digits": CLEAN.replace("0.8", "０．８"),
     "percentages": frame(100 * SCORES),
     "per cent signs": frame(np.char.add((100 * SCORES).astype(str), "%")),
     "true_label before label": frame().rename(columns={"label": "true_label"}).assign(label="dog"),
@@ -131,9 +133,10 @@ def test_extra_columns_are_not_classes_and_unlabelled_classes_are(read, scores):
 
 
 def test_labels_alone(read):
-    card, run = read("actual,predicted,confidence\ncat,Cat,0.9\ndog,fox,0.6\ncat,dog,0.7\n")
+    card, run = read("actual,predicted,confidence\ncat,Cat.,0.9\ndog,fox,0.6\ncat,dog,0.7\n")
     assert (card.classes, run.kind) == (("cat", "dog", "fox"), "labels")
     assert run.test.scores.tolist() == [[1, 0, 0], [0, 0, 1], [0, 1, 0]]
+    assert "perhaps misspelt: 'fox'" in said(card, "warnings")
 
 
 def test_scores_outrank_a_predicted_column_unless_labels_are_asked_for(read):
@@ -206,6 +209,9 @@ def test_model_names_stay_distinct(tmp_path):
         ([frame(split="holdout")], {}, "row 2, column 'split'"),
         ([frame(split="train")], {}, "only training rows"),
         (["label,predicted\na,a\nb,a\nTotal,2\n"], {}, "row 4.*summary"),
+        (["id,label,predicted\na,1,1\nb,1,0\nMean,1,1\n"], {}, "row 4.*summary"),
+        (["label,score\n0,0.1\n0,0.2\n1,0.9\n1,0.8\nl,0.7\n"], {}, "row 6, column 'label'.*'l' is another"),
+        (["label,score\n0,\n1,\n"], {}, "row 2, column 'score': the score is empty"),
         (["label,predicted\na,0\nb,1\n"], {}, "no prediction is one of the labels"),
         (["label,predicted\na,a\n"], {}, "only the class 'a'"),
         (["label,score\ncat,0.9\ndog,0.1\n"], {}, "--positive"),

@@ -59,7 +59,14 @@ def test_row_names_without_a_heading(read):
 
 
 @pytest.mark.parametrize(
-    ("word", "encoding"), [("здоровый лист", "cp1251"), ("健康的叶子", "gbk"), ("Größe", "cp1252")]
+    ("word", "encoding"),
+    [
+        ("здоровый лист", "cp1251"),
+        ("健康的叶子", "gbk"),
+        ("健康な葉", "cp932"),
+        ("건강한 잎", "cp949"),
+        ("Größe", "cp1252"),
+    ],
 )
 def test_old_encodings_are_guessed_and_stated(read, word, encoding):
     table = read(f"file,label\na,{word}\n".encode(encoding))

@@ -1,0 +1,74 @@
+"""`capsnb evaluate`: from tables of scores to measures, in the terminal."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from capsnb.cli.data import _plain
+
+KindOption = Annotated[
+    str | None,
+    typer.Option(metavar="probabilities|logits|lengths|labels", help="What the scores are. By default, what they fit."),
+]
+PositiveOption = Annotated[
+    str | None, typer.Option(metavar="CLASS", help="With two classes and one score column, the class that it scores.")
+]
+
+
+def evaluate(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="A CSV, TSV or .xlsx table for each model.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print everything, in the shape of summary.json.")] = False,
+    kind: KindOption = None,
+    positive: PositiveOption = None,
+) -> None:
+    """Measure models from their scores. A table has a `label` column, and a score column for each class."""
+    from capsnb.study import Study
+
+    summary = Study(scores=files, kind=kind, positive=positive).summary()
+    if as_json:
+        print(json.dumps(summary, indent=1, allow_nan=False))
+    else:
+        _show(summary)
+
+
+def _show(summary: dict[str, Any]) -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    from capsnb.reporting.exports import HEADLINES, written
+
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack a name's letters
+    console = Console(markup=False, emoji=False, highlight=False)
+
+    def table(title: str, header: list[str], rows: list[list[str]]) -> None:
+        columns = (Column(_plain(name), overflow="fold") for name in header)
+        grid = Table(*columns, box=None, pad_edge=False)
+        for row in rows:
+            grid.add_row(*map(_plain, row))
+        console.print("", _plain(title), grid, sep="\n")
+
+    data, models = summary["data"], summary["models"]
+    tested = sum(row["support"] for row in next(iter(models.values()))["per_class"].values())
+    lines = [f"{tested:,} test rows in {len(data['classes']):,} classes.", *data["notes"]]
+    for line in (*lines, *(f"Warning: {warning}" for warning in data["warnings"])):
+        print(_plain(line))
+    rows = [[title, *(written(model[key]) for model in models.values())] for key, title in HEADLINES.items()]
+    table("Overall, with 95% intervals", ["", *models], rows)
+    rates = ["precision", "sensitivity", "specificity"]
+    for name, model in models.items():
+        rows = [
+            [label, f"{row['support']:,}", *(written(row[rate], "-") for rate in rates)]
+            for label, row in model["per_class"].items()
+        ]
+        table(f"By class: {name}", ["class", "rows", *rates], rows)
+        for note in (*model["notes"], *([f"Warning: {name} {model['flag']}."] if model["flag"] else [])):
+            print(_plain(note))
+    if judged := [finding for finding in summary["findings"] if finding["verdict"] != "not assessed"]:
+        title = "Findings" + (", with comparisons paired on the same rows" if len(models) > 1 else "")
+        table(title, ["verdict", "claim"], [[finding["verdict"], finding["text"]] for finding in judged])
+    elif len(models) > 1:
+        print("\nNo comparison could be assessed. --json gives the reasons.")

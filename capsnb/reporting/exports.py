@@ -1,0 +1,92 @@
+"""A summary's tables for a paper: CSV with every digit, and LaTeX to read."""
+
+import csv
+import re
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from capsnb.data.sheets import as_text
+
+HEADLINES = {
+    "accuracy": "Accuracy",
+    "balanced_accuracy": "Balanced accuracy",
+    "mcc": "MCC",
+    "macro_f1": "Macro F1",
+    "roc_auc": "ROC area",
+    "average_precision": "Average precision",
+}
+_RATES = ("precision", "sensitivity", "specificity")
+_LATEX = str.maketrans(
+    {mark: f"\\{mark}" for mark in "&%$#_{}"}
+    | {mark: f"{{{mark}}}" for mark in "[]*"}  # after the end of a row, these would be read as its options
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}"}
+)
+
+
+def write_tables(summary: dict[str, Any], folder: str | PathLike) -> list[Path]:
+    """Write the headline, per-class, confusion and findings tables, each as NAME.csv and NAME.tex."""
+    folder, paths = Path(folder), []
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, (header, rows) in _tables(summary).items():
+        if rows:
+            paths += [folder / f"{name}.csv", folder / f"{name}.tex"]
+            _write_csv(paths[-2], header, rows)
+            paths[-1].write_text(_latex(header, rows), encoding="utf-8")
+    return paths
+
+
+def written(estimate: dict[str, float | None], dash: str = " to ") -> str:
+    """An estimate from a summary, as text."""
+    value, low, high = (estimate[end] for end in ("value", "low", "high"))
+    if value is None:
+        return "undefined"
+    return f"{value:.3f}" + ("" if low is None else f" ({low:.3f}{dash}{high:.3f})")
+
+
+def _tables(summary: dict[str, Any]) -> dict[str, tuple[list[str], list[list[Any]]]]:
+    models, classes = summary["models"].items(), summary["data"]["classes"]
+    headline = [[name, *(model[key] for key in HEADLINES)] for name, model in models]
+    per_class = [
+        [name, label, row["support"], *(row[rate] for rate in _RATES)]
+        for name, model in models
+        for label, row in model["per_class"].items()
+    ]
+    confusion = [
+        [name, label, *row] for name, model in models for label, row in zip(classes, model["confusion"], strict=True)
+    ]
+    findings = [[finding[key] for key in ("id", "study", "verdict", "text")] for finding in summary["findings"]]
+    return {
+        "headline": (["Model", *HEADLINES.values()], headline),
+        "per-class": (["Model", "Class", "Support", *map(str.title, _RATES)], per_class),
+        "confusion": (["Model", "True class", *classes], confusion),
+        "findings": (["Id", "Study", "Verdict", "Finding"], findings),
+    }
+
+
+def _write_csv(path: Path, header: list[str], rows: list[list[Any]]) -> None:
+    """An estimate takes three columns. An undefined value is an empty cell."""
+    names: list[str] = []
+    for name, cell in zip(header, rows[0], strict=True):
+        names += [name, f"{name} low", f"{name} high"] if isinstance(cell, dict) else [name]
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        for row in (names, *rows):
+            parts = ([cell["value"], cell["low"], cell["high"]] if isinstance(cell, dict) else [cell] for cell in row)
+            csv.writer(file).writerow(as_text(x) if isinstance(x, str) else x for part in parts for x in part)
+
+
+def _latex(header: list[str], rows: list[list[Any]]) -> str:
+    def cell(value: Any) -> str:
+        if isinstance(value, dict):
+            return written(value).replace("-", "$-$")
+        if isinstance(value, str):
+            return re.sub(r"[\s\x00-\x1f\x7f]+", " ", value).translate(_LATEX)
+        return f"{value:.1f}".removesuffix(".0")  # a count, or its mean over seeds
+
+    layout = ["l" if isinstance(value, str) else "r" for value in rows[0]]
+    if header[-1] == "Finding":
+        layout[-1] = r"p{0.5\linewidth}"
+    top, *body = (" & ".join(map(cell, row)) + r" \\" for row in (header, *rows))
+    start = rf"\begin{{tabular}}{{{''.join(layout)}}}"
+    return "\n".join([start, r"\hline", top, r"\hline", *body, r"\hline", r"\end{tabular}", ""])

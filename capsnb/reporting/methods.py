@@ -1,0 +1,103 @@
+"""A methods paragraph for a paper, written from the evidence."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from importlib.metadata import version
+
+import numpy as np
+
+import capsnb
+from capsnb.evidence import TEST, TRAIN, VALIDATION, Card, Evidence, Run
+from capsnb.metrics.holdout import source
+from capsnb.metrics.intervals import RESAMPLES
+from capsnb.specs import TrainSpec
+
+_KINDS = {"lengths": "capsule lengths", "labels": "predicted labels only"}
+
+
+def methods_paragraph(evidence: Evidence) -> str:
+    """Plain text that states the data, split, models, training, statistics and software of the core study."""
+    models = evidence.core()
+    runs = [run for seeds in models.values() for run in seeds]
+    sentences = [*_data(evidence.card, runs), *_models(models), *_statistics(models), *_software(runs)]
+    if not evidence.assessed:
+        sentences.append("These runs only test the software, and are too short to support a finding.")
+    return " ".join(sentences)
+
+
+def _data(card: Card, runs: list[Run]) -> Iterator[str]:
+    train, validation, test = (int(np.sum(card.parts == part)) for part in (TRAIN, VALIDATION, TEST))
+    if not card.shape:
+        also = f", with {validation:,} validation rows" if validation else ""
+        yield f"We evaluated saved predictions for {test:,} test rows in {len(card.classes)} classes{also}."
+        return
+    height, width, channels = card.shape
+    images = f"{len(card.labels):,} {'grey' if channels == 1 else 'colour'} images of {height}×{width} pixels"
+    yield f"We used the {card.name} data set: {images} in {len(card.classes)} classes."
+    spec, scored = runs[0].spec, len(runs[0].test.labels)
+    whole = ", keeping each group's images together" if card.split == "group" else ""
+    if spec and spec.data.folds:
+        yield (
+            f"We used stratified {spec.data.folds}-fold cross-validation{whole}, with validation images held out of "
+            f"each fold's training part, and pooled the predictions for {scored:,} test images."
+        )
+    else:
+        yield f"A fixed split gave {train:,} training, {validation:,} validation and {test:,} test images{whole}."
+        if scored != test:
+            yield f"The results are for {scored:,} test images."
+
+
+def _models(models: dict[str, list[Run]]) -> Iterator[str]:
+    alike: dict[tuple[TrainSpec, str], list[str]] = defaultdict(list)
+    for name, runs in models.items():
+        run, spec = runs[0], runs[0].spec
+        if spec is None:
+            yield f"The table for {name} was read as {_KINDS.get(run.kind, run.kind)}."
+        elif spec.model.own and not run.history:
+            yield f"The model {name} was supplied already trained, and was evaluated as it was."
+        else:
+            facts = ["a supplied architecture" if spec.model.own else f"width {spec.model.width:g}"]
+            if not spec.model.own and run.kind == "lengths":
+                facts.append(f"{spec.model.routings} routing iteration{'s' * (spec.model.routings > 1)}")
+            if count := run.info.get("parameters"):
+                facts.append(f"{count:,} parameters")
+            seeds = f"seed{'s' * (len(runs) > 1)} {_joined(str(run.spec.seed) for run in runs if run.spec)}"
+            alike[spec.training, seeds].append(f"{name} ({', '.join(facts)})")
+    for (training, seeds), names in alike.items():
+        epoch = f" of {training.images:,} images" if training.images else ""
+        yield (
+            f"We trained {_joined(names)} with {seeds}, using Adam at a learning rate of {training.learning_rate:g} "
+            f"(multiplied by {training.decay:g} after each epoch) and batches of {training.batch}, for up to "
+            f"{training.epochs} epoch{'s' * (training.epochs > 1)}{epoch}, with a patience of {training.patience}."
+        )
+    if alike:
+        yield "The weights of the best epoch on the validation images were kept. The test images selected nothing."
+
+
+def _statistics(models: dict[str, list[Run]]) -> Iterator[str]:
+    firsts = [runs[0] for runs in models.values()]
+    bootstrap = f"a percentile bootstrap with {RESAMPLES:,} resamples, stratified by class"
+    if firsts[0].test.groups is None:
+        yield f"Intervals are 95%: Wilson's for plain rates, and otherwise from {bootstrap}."
+    else:
+        yield f"Intervals are 95%, from {bootstrap}, of whole groups (Wilson's for a rate of 0 or 1)."
+    if any(len(runs) > 1 for runs in models.values()):
+        yield "Values are means over seeds, and claims about an architecture add the variance between seeds."
+    if scored := [run for run in firsts if run.kind != "labels"]:
+        yield "ROC area and average precision are one-against-rest, and macro-averaged."
+        yield f"Temperatures and thresholds were chosen on {' or '.join(dict.fromkeys(map(source, scored)))}."
+    if len(models) > 1:
+        yield "Comparisons are paired on the same test set, with Holm's correction within each family of claims."
+
+
+def _software(runs: list[Run]) -> Iterator[str]:
+    used = dict.fromkeys(f"{name} {number}" for run in runs for name, number in run.info.get("versions", {}).items())
+    if used:
+        yield f"The runs used {_joined(used)}."
+    libraries = (f"{name} {version(name)}" for name in ("NumPy", "SciPy"))
+    yield f"The analysis used capsnb {capsnb.__version__}, {_joined(libraries)}."
+
+
+def _joined(items: Iterable[str]) -> str:
+    *most, last = items
+    return f"{', '.join(most)} and {last}" if most else last
