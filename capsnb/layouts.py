@@ -101,10 +101,6 @@ NETWORKS = {
 }
 
 
-def default_routings(name: str) -> int:
-    return 2 if name == "capsem" else 3
-
-
 def learning_rate(name: str) -> float:
     return 0.003 if name == "capsem" else 0.001
 

@@ -55,3 +55,8 @@ def processor() -> str:
     name = facts.get("model name") or platform.processor() or platform.machine()
     flags = facts.get("flags", "").split()
     return name + (" (AVX-512)" if "avx512f" in flags else " (AVX2)" if "avx2" in flags else "")
+
+
+def tell(message: str) -> None:
+    """Give the user one line, apart from a command's results."""
+    print(message, file=sys.stderr, flush=True)

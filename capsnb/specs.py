@@ -7,6 +7,17 @@ from typing import Any
 
 # Raise this when the same spec would train a different model. Stored runs stay readable under their old keys.
 RECIPE = 1
+# Each module of `capsnb.probes`. Raise its number when it would store something else.
+PROBES = {
+    "reconstruction": 1,
+    "clusters": 1,
+    "layers": 1,
+    "saliency": 1,
+    "size": 1,
+    "routing": 1,
+    "silenced": 1,
+    "curves": 1,
+}
 
 
 @dataclass(frozen=True)
@@ -16,7 +27,12 @@ class ModelSpec:
     routings: int = 3
     without: tuple[str, ...] = ()  # the ones of conv1, conv2 and conv3 that `di` is built without
     stride: int = 1  # of the first convolution
-    own: str = ""  # the fingerprint of a user's model or architecture
+    # A user's own: "trained-HASH" for a model, "built-HASH" for an architecture, "routed-HASH" if that takes `routings`
+    own: str = ""
+
+    @property
+    def pretrained(self) -> bool:
+        return self.own.startswith("trained-")
 
 
 @dataclass(frozen=True)
@@ -52,10 +68,40 @@ class RunSpec:
     def key(self) -> str:
         return digest([RECIPE, _stated(self)])
 
+    @property
+    def title(self) -> str:
+        """What tells this run from the others of its study."""
+        model, data = self.model, self.data
+        parts = [
+            model.name,
+            model.without and f"without {' and '.join(model.without)}",
+            model.routings != default_routings(model.name) and f"routings {model.routings}",
+            data.sampling != "plain" and data.sampling,
+            data.folds and f"fold {data.fold + 1}",
+            self.seed and f"seed {self.seed}",
+        ]
+        return ", ".join(str(part) for part in parts if part)
+
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "RunSpec":
         model = ModelSpec(**{**stored["model"], "without": tuple(stored["model"]["without"])})
         return cls(model, TrainSpec(**stored["training"]), DataSpec(**stored["data"]), stored["seed"])
+
+
+@dataclass(frozen=True)
+class Job:
+    """A run, and the probes to make on its model."""
+
+    spec: RunSpec
+    probes: tuple[str, ...] = ()
+    sample: int = 0  # the most images that a probe looks at
+
+    def probe_key(self, name: str) -> str:
+        return f"{self.spec.key}-{name}-{digest([PROBES[name], self.sample])[:6]}"
+
+
+def default_routings(network: str) -> int:
+    return 2 if network == "capsem" else 3
 
 
 def digest(value: Any) -> str:

@@ -54,6 +54,7 @@ def em_route(
 
 
 import os
+
 DATA = float(os.environ.get("DATA", 100))
 BETA = float(os.environ.get("BETA", 1000))
 
@@ -139,7 +140,9 @@ class MatrixCapsules(keras.Layer):
         if not self.kernel_size:
             votes = votes + self.coordinates
         pose, activation = em_route(votes, children[..., 16], self.windows, self.beta_a, self.beta_u, self.routings)
-        return ops.reshape(ops.concatenate([pose, ops.expand_dims(activation, -1)], -1), (-1, *self.grid, self.types, 17))
+        return ops.reshape(
+            ops.concatenate([pose, ops.expand_dims(activation, -1)], -1), (-1, *self.grid, self.types, 17)
+        )
 
     def get_config(self) -> dict[str, Any]:
         names = ("types", "kernel_size", "strides", "routings")

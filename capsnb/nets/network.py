@@ -16,7 +16,7 @@ from capsnb.nets.features import Conv, Normalise
 from capsnb.nets.matrices import MatrixCapsules, PrimaryPoses, spread_loss
 from capsnb.nets.optimiser import Adam
 from capsnb.nets.vectors import Decoder, PrimaryCapsules, RoutedCapsules, check_counts, length, margin_loss
-from capsnb.specs import ModelSpec
+from capsnb.specs import ModelSpec, default_routings
 
 Tensor = Any
 FORMAT = 1
@@ -52,7 +52,9 @@ class Network(keras.Model):
             self.stages[stage.name].build((None, *self.image_shape) if first else shapes[place - 1])
         self.decoder = None
         if layout[-1].kind == "routed":
-            self.decoder = Decoder(self.image_shape, tuple(layouts.scaled(n, spec.width) for n in layouts.DECODER_UNITS))
+            self.decoder = Decoder(
+                self.image_shape, tuple(layouts.scaled(n, spec.width) for n in layouts.DECODER_UNITS)
+            )
             self.decoder.build(shapes[-2])
         self.built = True
 
@@ -66,13 +68,17 @@ class Network(keras.Model):
             "pool": lambda: layers.MaxPooling2D(stage.kernel, name=stage.name),
             "dense": lambda: keras.Sequential([layers.Flatten(), layers.Dense(units, "relu")], name=stage.name),
             "softmax": lambda: keras.Sequential([layers.Dropout(0.25), layers.Dense(units)], name=stage.name),
-            "primary": lambda: PrimaryCapsules(units, stage.dims, stage.kernel, stage.stride, stage.gain, name=stage.name),
+            "primary": lambda: PrimaryCapsules(
+                units, stage.dims, stage.kernel, stage.stride, stage.gain, name=stage.name
+            ),
             "routed": lambda: RoutedCapsules(units, stage.dims, routings, stage.gain, name=stage.name),
             "poses": lambda: PrimaryPoses(units, name=stage.name),
             "em": lambda: MatrixCapsules(units, stage.kernel, stage.stride, routings, name=stage.name),
         }["conv" if stage.kind == "twin" else stage.kind]()
 
-    def trace(self, images: Tensor, training: bool = False, given: dict[str, Tensor] | None = None) -> dict[str, Tensor]:
+    def trace(
+        self, images: Tensor, training: bool = False, given: dict[str, Tensor] | None = None
+    ) -> dict[str, Tensor]:
         """Each stage's output, by name. A stage named in `given` is replaced by that tensor."""
         if tuple(images.shape[1:]) == self.image_shape[:2] and self.image_shape[2] == 1:
             images = ops.expand_dims(images, -1)
@@ -93,13 +99,23 @@ class Network(keras.Model):
             return top[:, 0, 0, :, 16]
         return length(top) if self.kinds["classes"] == "routed" else ops.softmax(top)
 
+    @property
+    def score_kind(self) -> str:
+        """Activations of matrix capsules count as lengths: each lies in 0..1, and they don't sum to 1."""
+        return "probabilities" if self.kinds["classes"] == "softmax" else "lengths"
+
     def call(self, images: Tensor, training: bool = False) -> Tensor:
         top = self.trace(images, training)["classes"]
         object.__setattr__(self, "_top", top)  # for compute_loss, which Keras calls next with the scores alone
         return self.scores(top)
 
     def compute_loss(
-        self, x: Tensor = None, y: Tensor = None, y_pred: Tensor = None, sample_weight: Tensor = None, training: bool = True
+        self,
+        x: Tensor = None,
+        y: Tensor = None,
+        y_pred: Tensor = None,
+        sample_weight: Tensor = None,
+        training: bool = True,
     ) -> Tensor:
         top = self.__dict__.pop("_top")
         if self.loss is not None:  # the user compiled it with a loss of their own
@@ -134,6 +150,13 @@ class Network(keras.Model):
         elif self.pixels is None and not hasattr(x, "__next__"):
             self.adapt(np.asarray(next(iter(x))[0]))
         return super().fit(x, y, *args, **kwargs)
+
+    def without_optimiser(self) -> "Network":
+        """A copy whose file is a third of the size."""
+        copy = self.from_config(self.get_config())
+        copy.set_weights(self.get_weights())
+        copy.pixels = self.pixels
+        return copy
 
     def save_own_variables(self, store: Any) -> None:
         store["pixels"] = np.array(self.pixels or (), "float64")
@@ -181,7 +204,7 @@ def build_model(
         without: For `di`, the ones of `conv1`, `conv2` and `conv3` to leave out.
         stride: The first convolution's stride.
     """
-    routings = layouts.default_routings(name) if routings is None else routings
+    routings = default_routings(name) if routings is None else routings
     if len(input_shape) != 3:
         raise InputError(f"input_shape must be (height, width, channels), not {input_shape!r}.")
     check_counts(n_classes=n_classes, routings=routings, stride=stride, channels=input_shape[2])
@@ -201,6 +224,9 @@ def load_model(path: str | Path) -> keras.Model:
     if not (str(path).endswith(".keras") and zipfile.is_zipfile(path)):
         raise InputError(f"{path} is not a whole .keras file. Save the model again with model.save('NAME.keras').")
     try:
-        return keras.saving.load_model(path, safe_mode=True)
+        model = keras.saving.load_model(path, safe_mode=True)
     except (ValueError, TypeError, KeyError, OSError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} can't be loaded: {str(error).splitlines()[0][:300]}") from error
+    if isinstance(model, Network) and not model.compiled:
+        compiled(model, layouts.learning_rate(model.spec.name))
+    return model

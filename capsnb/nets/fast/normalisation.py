@@ -22,7 +22,9 @@ def normalise(x: tf.Tensor, gamma: tf.Tensor, beta: tf.Tensor, epsilon: float) -
 
         return (_affine(x, scale, beta - mean * scale), mean, variance), gradient
 
-    y, mean, variance = columns(tf.reshape(x, [-1, x.shape[-1]]), tf.convert_to_tensor(gamma), tf.convert_to_tensor(beta))
+    y, mean, variance = columns(
+        tf.reshape(x, [-1, x.shape[-1]]), tf.convert_to_tensor(gamma), tf.convert_to_tensor(beta)
+    )
     return tf.reshape(y, tf.shape(x)), mean, variance
 
 

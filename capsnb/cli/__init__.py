@@ -1,0 +1,26 @@
+"""The command line. Commands import what they need when they run, so that `--help` is instant."""
+
+import sys
+
+import typer
+
+from capsnb.cli import book, data, scores, studies
+from capsnb.errors import InputError
+
+app = typer.Typer(
+    help="Evaluate capsule networks, and build the book that explains how.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (book.book, book.lab, studies.report, studies.train, scores.evaluate, studies.predict):
+    app.command()(command)
+app.add_typer(data.app, name="data")
+
+
+def main() -> None:
+    try:
+        app()
+    except (InputError, OSError) as error:
+        print("capsnb:", *str(error).splitlines(), file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,82 @@
+"""Rough estimates of a run's time and memory, made before TensorFlow starts."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+import psutil
+
+from capsnb import layouts
+from capsnb.errors import InputError
+from capsnb.evidence import TRAIN, Card
+from capsnb.experiments.sampling import CAPTURE
+from capsnb.specs import ModelSpec, RunSpec
+from capsnb.transforms import canvas_shape
+
+# Fitted to the fast path on two cores
+SECONDS_TO_START, SECONDS_PER_OPERATION, SECONDS_PER_FLOAT = 5.0, 2.2e-12, 4e-9
+BYTES_TO_START, BYTES_PER_PARAMETER, BYTES_PER_FLOAT = 1.0e9, 48, 36
+
+
+def input_shape(spec: RunSpec, shape: tuple[int, ...]) -> tuple[int, ...]:
+    return canvas_shape(shape) if spec.data.sampling in CAPTURE else shape
+
+
+def _costs(spec: RunSpec, card: Card) -> list[layouts.Cost]:
+    """A user's architecture is unknown until it is built, so a narrow `cnnwp` stands in for it."""
+    if spec.model.own:
+        return layouts.costs(ModelSpec("cnnwp", 0.25), (*[max(8, *card.shape[:2])] * 2, 3), len(card.classes))
+    return layouts.costs(spec.model, input_shape(spec, card.shape), len(card.classes))
+
+
+def seconds(spec: RunSpec, card: Card) -> float:
+    """On two cores, if no early stop comes."""
+    images = spec.training.epochs * (spec.training.images or int((card.parts == TRAIN).sum()))
+    each = sum(cost.operations * SECONDS_PER_OPERATION + cost.floats * SECONDS_PER_FLOAT for cost in _costs(spec, card))
+    return SECONDS_TO_START + images * each
+
+
+def memory(spec: RunSpec, card: Card) -> float:
+    """Bytes at the peak, the images included."""
+    costs = _costs(spec, card)
+    rounds = max(1.0, spec.model.routings / 3)
+    network = sum(
+        c.parameters * BYTES_PER_PARAMETER + spec.training.batch * c.floats * BYTES_PER_FLOAT * rounds for c in costs
+    )
+    return BYTES_TO_START + network + len(card.labels) * card.shape[0] * card.shape[1] * card.shape[2]
+
+
+def memory_limit() -> float:
+    """`$CAPSNB_MEMORY_GB`, or else what the machine or its container has."""
+    if stated := os.environ.get("CAPSNB_MEMORY_GB"):
+        try:
+            return float(stated) * 1e9
+        except ValueError:
+            raise InputError(f"CAPSNB_MEMORY_GB is {stated!r}. Set it to a number, such as 16.") from None
+    try:
+        return min(psutil.virtual_memory().total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    except (OSError, ValueError):
+        return psutil.virtual_memory().total
+
+
+def check_memory(specs: Iterable[RunSpec], card: Card, at_once: int = 1) -> None:
+    """Refuse runs that won't fit, and name an image size at which all of them do."""
+    specs, limit = list(specs), memory_limit() / at_once
+    largest = max(specs, key=lambda spec: memory(spec, card))
+    if memory(largest, card) <= limit:
+        return
+    remedy = "Use a smaller profile or fewer workers."
+    longest = max(card.shape[:2])
+    for size in range(longest - 1, 0, -1):
+        smaller = replace(card, shape=(*(round(side * size / longest) for side in card.shape[:2]), card.shape[2]))
+        try:
+            if all(memory(spec, smaller) <= limit for spec in specs):
+                remedy = f"It fits with --size {size}."
+                break
+        except InputError:  # too small for the kernels
+            break
+    raise InputError(
+        f"Training {largest.model.name} on {card.shape[0]}×{card.shape[1]} images needs about "
+        f"{memory(largest, card) / 1e9:.1f} GB, and a run may use {limit / 1e9:.1f} GB here. {remedy}"
+    )

@@ -1,0 +1,120 @@
+"""The runs that make up each study."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+from capsnb import layouts
+from capsnb.errors import InputError, choose
+from capsnb.evidence import TRAIN, Card
+from capsnb.experiments.profiles import Profile, Recipe
+from capsnb.experiments.sampling import CAPTURE, IMBALANCE, imbalance_counts
+from capsnb.specs import DataSpec, Job, ModelSpec, RunSpec, TrainSpec, default_routings
+
+_BIAS_MODELS = ("cnnwp", "vcapss", "vcapsd", "vcapst", "capsem")
+# Each study, and its models unless the user names others
+STUDIES = {
+    "core": ("di", "dr", "cnnwp"),
+    "routing": ("di", "dr"),
+    "ablation": ("di",),
+    "capture": _BIAS_MODELS,
+    "imbalance": _BIAS_MODELS,
+}
+CORE_PROBES = ("reconstruction", "clusters", "layers", "saliency", "size")
+SMALL_SET = 5000  # training rows
+
+
+def study_names(studies: str | Iterable[str]) -> tuple[str, ...]:
+    """Checked names in the book's order, from a list, from "core,routing" or from "all"."""
+    names = [name.strip() for name in (studies.split(",") if isinstance(studies, str) else studies)]
+    chosen = {choose("study", name, [*STUDIES, "all"]) for name in names}
+    return tuple(name for name in STUDIES if name in chosen or "all" in chosen)
+
+
+def network(name: str) -> ModelSpec:
+    return ModelSpec(choose("model", name, layouts.NETWORKS), routings=default_routings(name))
+
+
+def why_not(study: str, model: ModelSpec) -> str | None:
+    """Why a study leaves this model out, if it does."""
+    if study == "ablation" and (model.own or model.name != "di"):
+        return "the ablation removes the layers of di"
+    if study in ("routing", "imbalance") and model.pretrained:
+        return "the study retrains each model, and this one came trained"
+    if study == "routing":
+        kinds = set() if model.own else {stage.kind for stage in layouts.stages(model, 2)}
+        return None if kinds & {"routed", "em"} or model.own.startswith("routed-") else "it has no routing"
+    return None
+
+
+@dataclass(frozen=True)
+class Plan:
+    card: Card
+    profile: Profile
+    models: tuple[ModelSpec, ...] = ()
+    seeds: int = 0
+    folds: int = 0
+
+    def candidates(self, study: str) -> tuple[ModelSpec, ...]:
+        return self.models or tuple(map(network, STUDIES[choose("study", study, STUDIES)]))
+
+    def jobs(self, study: str) -> list[Job]:
+        """A study's runs. Probes look at the first seed's model, except for the capture study's curves."""
+        make = getattr(self, f"_{choose('study', study, STUDIES)}")
+        jobs = [job for model in self.candidates(study) if not why_not(study, model) for job in make(model)]
+        for job in jobs:
+            if job.spec.model.pretrained and self.folds:
+                raise InputError(f"Folds retrain each model, and {job.spec.model.name!r} came trained. Leave them out.")
+        return jobs
+
+    def _core(self, model: ModelSpec) -> Iterator[Job]:
+        recipe = self.profile.core
+        if self._training_rows <= SMALL_SET:
+            recipe = replace(recipe, seeds=max(recipe.seeds, self.profile.small_set_seeds))
+        for fold in range(self.folds or 1):
+            yield from self._seeded(model, recipe, () if fold else CORE_PROBES, fold=fold)
+
+    def _routing(self, model: ModelSpec) -> Iterator[Job]:
+        for routings in self.profile.routings:
+            probes = ("routing",) if routings == 3 else ()
+            yield from self._seeded(replace(model, routings=routings), self.profile.sweeps, probes)
+
+    def _ablation(self, model: ModelSpec) -> Iterator[Job]:
+        for count in range(len(layouts.DI_LAYERS)):
+            for without in combinations(layouts.DI_LAYERS, count):
+                probes = () if without else ("silenced",)
+                yield from self._seeded(replace(model, without=without), self.profile.sweeps, probes)
+
+    def _capture(self, model: ModelSpec) -> Iterator[Job]:
+        for sampling in ("plain",) if model.pretrained else CAPTURE:
+            for job in self._seeded(model, self.profile.capture, (), sampling):
+                yield replace(job, probes=("curves",))
+
+    def _imbalance(self, model: ModelSpec) -> Iterator[Job]:
+        # All three sets get the balanced one's schedule, so that they differ in their images alone.
+        rows = int(imbalance_counts(self.card)[1]["balanced"].sum())
+        for sampling in IMBALANCE:
+            yield from self._seeded(model, self.profile.imbalance, (), sampling, rows=rows)
+
+    @property
+    def _training_rows(self) -> int:
+        return int((self.card.parts == TRAIN).sum())
+
+    def _seeded(
+        self,
+        model: ModelSpec,
+        recipe: Recipe,
+        probes: tuple[str, ...],
+        sampling: str = "plain",
+        fold: int = 0,
+        rows: int = 0,
+    ) -> Iterator[Job]:
+        data = DataSpec(self.card.fingerprint, self.card.split, self.folds, fold, sampling, recipe.held_out)
+        if model.pretrained:
+            yield Job(RunSpec(model, TrainSpec(epochs=0), data), probes, self.profile.sample)
+            return
+        if not model.own:
+            model = replace(model, width=recipe.width, stride=recipe.stride)
+        training = recipe.training(model.name, rows or self._training_rows)
+        for seed in range(self.seeds or recipe.seeds):
+            yield Job(RunSpec(model, training, data, seed), () if seed else probes, self.profile.sample)

@@ -1,0 +1,72 @@
+"""How much work each profile does."""
+
+from dataclasses import dataclass, replace
+
+from capsnb import layouts
+from capsnb.specs import TrainSpec
+
+SHORTEST_EPOCH = 40  # steps, so that batch statistics settle even on a tiny set
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The size and schedule of one study's runs."""
+
+    width: float
+    images: int  # shown in all, or 0 for the published schedule
+    epochs: tuple[int, int] = (4, 12)  # the fewest and the most
+    batch: int = 32
+    learning_rate: float = 0.002
+    seeds: int = 1
+    stride: int = 1  # of the first convolution
+    held_out: int = 0  # the most validation rows, and the most test rows, to score; 0 for all
+
+    def training(self, network: str, rows: int) -> TrainSpec:
+        """The schedule for this many training rows. The learning rate falls to a tenth by the last epoch."""
+        if not self.images:
+            return TrainSpec(published=True, learning_rate=layouts.learning_rate(network))
+        fewest, most = self.epochs
+        length = min(max(rows, SHORTEST_EPOCH * self.batch), self.images // fewest)
+        epochs = min(most, self.images // length)
+        rate = round(self.learning_rate * layouts.learning_rate(network) / layouts.learning_rate("di"), 6)
+        return TrainSpec(epochs, length, self.batch, rate, decay=round(0.1 ** (1 / (epochs - 1)), 3))
+
+
+@dataclass(frozen=True)
+class Profile:
+    name: str
+    core: Recipe
+    sweeps: Recipe  # routing and ablation
+    capture: Recipe
+    imbalance: Recipe
+    sample: int  # the most images that a probe looks at
+    routings: tuple[int, ...] = tuple(range(1, 10))
+    small_set_seeds: int = 3  # of the core study, where a small set makes runs both cheap and noisy
+
+
+_SMOKE = Recipe(0.05, 320, (2, 2), batch=16, held_out=200)
+_PAPER = Recipe(1.0, 0, seeds=3)
+
+PROFILES = {
+    profile.name: profile
+    for profile in (
+        Profile("smoke", _SMOKE, _SMOKE, replace(_SMOKE, stride=2), _SMOKE, 40, (1, 3), small_set_seeds=1),
+        Profile(
+            "quick",
+            core=Recipe(0.25, 80_000, (4, 8)),
+            sweeps=Recipe(0.25, 27_000, (3, 4)),
+            capture=Recipe(0.125, 30_000, (5, 8), stride=2, held_out=1000),
+            imbalance=Recipe(0.125, 45_000, (4, 8)),
+            sample=600,
+        ),
+        Profile(
+            "reference",
+            core=Recipe(1.0, 200_000, (4, 15), batch=50, learning_rate=0.0007),
+            sweeps=Recipe(0.25, 80_000, (4, 8), seeds=3),
+            capture=Recipe(0.25, 150_000, (10, 15), stride=2, held_out=2000),
+            imbalance=Recipe(0.25, 100_000, (6, 12), seeds=3),
+            sample=1500,
+        ),
+        Profile("paper", _PAPER, _PAPER, _PAPER, _PAPER, sample=1500),
+    )
+}

@@ -1,0 +1,138 @@
+"""Evidence on disk: one `.npz` for each record, written atomically and never pickled."""
+
+import json
+import os
+import uuid
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock
+
+from capsnb.errors import InputError
+from capsnb.evidence import Card, Probe, Run, Scored
+from capsnb.runtime import book_folder, cache_folder, tell
+from capsnb.specs import RunSpec
+
+FORMAT = 1
+Arrays = dict[str, np.ndarray]
+Record = tuple[dict[str, Any], Arrays]
+
+
+class Store:
+    """A folder of evidence. What it lacks is looked for in the evidence that ships with the book."""
+
+    def __init__(self, folder: str | Path | None = None) -> None:
+        self.folder = Path(folder or cache_folder() / "store").expanduser().resolve()
+        self.shipped = book_folder() / "book" / "evidence"
+        if self.folder.is_file():
+            raise InputError(f"The store {self.folder} is a file. Name a folder.")
+
+    def run(self, key: str) -> Run | None:
+        if (record := self.read("runs", key)) is None:
+            return None
+        about, arrays = record
+        parts = {part: _scored(part, arrays) for part in ("test", "validation") if f"{part}.rows" in arrays}
+        return Run(**{**about, **parts, "spec": RunSpec.from_json(about["spec"])})
+
+    def put_run(self, run: Run) -> None:
+        assert run.spec is not None
+        about = {"name": run.name, "kind": run.kind, "spec": asdict(run.spec), "history": run.history, "info": run.info}
+        parts = {"test": run.test, "validation": run.validation}
+        arrays = {
+            f"{part}.{name}": values for part in parts if parts[part] for name, values in vars(parts[part]).items()
+        }
+        self.write("runs", run.spec.key, about, arrays)
+
+    def probe(self, key: str) -> Probe | None:
+        record = self.read("probes", key)
+        return record and Probe(record[1], record[0]["info"])
+
+    def put_probe(self, key: str, probe: Probe) -> None:
+        self.write("probes", key, {"info": probe.info}, probe.arrays)
+
+    def card(self, key: str) -> Card | None:
+        if (record := self.read("cards", key)) is None:
+            return None
+        about, arrays = record
+        return Card(**{**about, **arrays, "classes": tuple(about["classes"]), "shape": tuple(about["shape"])})
+
+    def put_card(self, key: str, card: Card) -> None:
+        arrays = {name: value for name, value in vars(card).items() if isinstance(value, np.ndarray)}
+        self.write("cards", key, {name: value for name, value in vars(card).items() if name not in arrays}, arrays)
+
+    def cards(self) -> Iterator[Card]:
+        keys = {path.stem for root in (self.folder, self.shipped) for path in root.glob("cards/[!.]*.npz")}
+        return filter(None, map(self.card, sorted(keys)))
+
+    def path(self, kind: str, key: str) -> Path:
+        return self.folder / kind / f"{key}.{'keras' if kind == 'models' else 'npz'}"
+
+    def lock(self, key: str) -> FileLock:
+        """Held while a run is made. The system frees it if the process dies."""
+        (self.folder / "locks").mkdir(parents=True, exist_ok=True)
+        return FileLock(self.folder / "locks" / key)
+
+    def read(self, kind: str, key: str) -> Record | None:
+        own = self.path(kind, key)
+        for path in (own, self.shipped / kind / own.name):
+            try:
+                with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
+                    arrays = dict(stored)
+                about = json.loads(arrays.pop("capsnb").tobytes())
+                version = about.pop("format")
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            except PermissionError:
+                raise
+            except (OSError, ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error):
+                self.set_aside(path)
+                continue
+            if version > FORMAT:
+                raise InputError(f"{path} was written by a newer capsnb. Upgrade, or use another store.")
+            return about, arrays
+        return None
+
+    def write(self, kind: str, key: str, about: dict[str, Any], arrays: Arrays) -> None:
+        text = json.dumps({"format": FORMAT, **about}, default=lambda value: value.tolist())
+        kept: dict[str, Any] = {name: values for name, values in arrays.items() if values is not None}
+        kept["capsnb"] = np.frombuffer(text.encode(), np.uint8)
+        save = np.savez if kind == "checkpoints" else np.savez_compressed
+        self.put_file(kind, key, lambda path: save(path, allow_pickle=False, **kept))
+
+    def put_file(self, kind: str, key: str, save: Callable[[Path], object]) -> None:
+        """Have `save` write a file that then appears whole, or not at all."""
+        path = self.path(kind, key)
+        partial = path.with_name(f".{key}.{uuid.uuid4().hex}{path.suffix}")
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            save(partial)
+            with partial.open("rb+") as file:
+                os.fsync(file.fileno())
+            partial.replace(path)
+        except OSError as error:
+            remedy = "Free some space or choose another store, then run the command again to carry on."
+            raise InputError(f"Can't write {path}: {error.strerror or error}. {remedy}") from error
+        finally:
+            with suppress(OSError):
+                partial.unlink()
+
+    def finish(self, key: str) -> None:
+        """Drop a finished run's checkpoint, and whatever a killed process left half written. Needs its lock."""
+        for path in (self.path("checkpoints", key), *self.folder.glob(f"*/.{key}*")):
+            path.unlink(missing_ok=True)
+
+    def set_aside(self, path: Path) -> None:
+        tell(f"{path} is damaged, and will be rebuilt.")
+        if self.folder in path.parents:
+            with suppress(OSError):
+                path.replace(path.with_suffix(".damaged"))
+
+
+def _scored(part: str, arrays: Arrays) -> Scored:
+    return Scored(*(arrays[f"{part}.{name}"] for name in ("rows", "labels", "scores")), arrays.get(f"{part}.groups"))

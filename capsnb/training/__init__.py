@@ -1,0 +1,1 @@
+"""Turn jobs into evidence, here or on a cluster."""

@@ -1,0 +1,143 @@
+"""Spread runs over a Dask cluster. Workers need no shared disk: they send back each file as they write it."""
+
+import logging
+import os
+import threading
+import uuid
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+from filelock import Timeout
+
+from capsnb.data import Dataset
+from capsnb.errors import InputError
+from capsnb.evidence import Card
+from capsnb.specs import Job
+from capsnb.store import Store
+from capsnb.training.job import carry_out, is_done
+
+try:
+    import dask
+    import distributed
+except ImportError:
+    raise InputError("--workers and --scheduler need Dask. Install capsnb with its extra: '.[cluster]'.") from None
+
+if TYPE_CHECKING:
+    from capsnb.training.schedule import Meter
+
+_ONE_AT_A_TIME = threading.Lock()
+
+
+def spread(
+    jobs: Sequence[Job],
+    data: Dataset,
+    card: Card,
+    store: Store,
+    given: Mapping[str, Any],
+    meter: "Meter",
+    workers: int | None,
+    scheduler: str | None,
+    weights: bool,
+) -> set[Job]:
+    """Run each job as one task, and return those finished. Runs that another command is making are left to it."""
+    finished = set()
+    with _client(workers, scheduler) as client, ExitStack() as held:
+        channel = f"capsnb-{uuid.uuid4().hex}"
+        files = distributed.Queue(channel, client)
+        # A task and not a scatter, so that the scheduler can send it again if the workers that hold it die.
+        shared = client.submit(tuple, [data, card], key=f"{channel}-data")
+        tasks, by_key = {}, {job.spec.key: job for job in jobs}
+        for job in jobs:
+            key = job.spec.key
+            with suppress(Timeout):
+                held.enter_context(store.lock(key).acquire(blocking=False))
+                if not is_done(job, store, weights):
+                    for kind in ("runs", "models", "checkpoints"):
+                        if (path := store.path(kind, key)).is_file():
+                            client.set_metadata([channel, key, kind], path.read_bytes())
+                    tasks[job] = client.submit(_task, job, shared, given.get(job.spec.model.name), channel, pure=False)
+        held.callback(client.set_metadata, channel, None)
+
+        while tasks:
+            with suppress(TimeoutError):
+                distributed.wait(list(tasks.values()), timeout=0.5, return_when="FIRST_COMPLETED")
+            ended = [job for job, task in tasks.items() if task.done()]
+            for kind, key, content in files.get(batch=True):
+                if kind == "progress":
+                    meter.advance(by_key[key], content)
+                    continue
+                store.put_file(kind, key, partial(Path.write_bytes, data=content))
+                if kind == "checkpoints":  # where the task starts again if its worker dies
+                    client.set_metadata([channel, key, kind], content)
+            for job in ended:
+                try:
+                    tasks.pop(job).result()
+                except distributed.KilledWorker:
+                    remedy = "Give them more memory or use fewer, then run the command again to carry on."
+                    raise InputError(f"Workers keep dying on {job.spec.title}. {remedy}") from None
+                client.set_metadata([channel, job.spec.key], None)
+                store.finish(job.spec.key)
+                meter.finish(job)
+                finished.add(job)
+    return finished
+
+
+@contextmanager
+def _client(workers: int | None, scheduler: str | None) -> Iterator["distributed.Client"]:
+    with ExitStack() as stack:
+        stack.enter_context(warnings.catch_warnings())
+        warnings.filterwarnings("ignore", "Sending large graph")  # the images, once
+        if not scheduler:
+            threads = str(max(1, (os.cpu_count() or 1) // (workers or 1)))
+            # Dask's default makes the allocator hand memory back at once, which halves the speed of training.
+            stack.enter_context(dask.config.set({"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}))
+            cluster = distributed.LocalCluster(
+                n_workers=workers,
+                threads_per_worker=1,
+                host="127.0.0.1",
+                dashboard_address=None,
+                scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+                worker_dashboard_address="127.0.0.1:0",
+                memory_limit=0,
+                silence_logs=logging.CRITICAL,
+                env={"TF_NUM_INTRAOP_THREADS": threads, "TF_NUM_INTEROP_THREADS": "1"},
+            )
+            stack.enter_context(cluster)
+        try:
+            client = stack.enter_context(distributed.Client(scheduler or cluster, timeout=10))
+        except (OSError, ValueError) as error:
+            raise InputError(f"No Dask scheduler answers at {scheduler}. Check the address and port.") from error
+        yield client
+
+
+class _Relay(Store):
+    """A worker's scratch store, which passes on all that is written to it."""
+
+    def __init__(self, folder: str, files: "distributed.Queue") -> None:
+        super().__init__(folder)
+        self.files = files
+
+    def put_file(self, kind: str, key: str, save: Callable[[Path], object]) -> None:
+        super().put_file(kind, key, save)
+        self.files.put([kind, key, self.path(kind, key).read_bytes()])
+
+
+def _task(job: Job, shared: tuple[Dataset, Card], given: Any, channel: str) -> None:
+    client, key = distributed.get_client(), job.spec.key
+    files, told = distributed.Queue(channel, client), 0.0
+
+    def advance(share: float) -> None:
+        nonlocal told
+        if share >= told + 0.05:
+            files.put(["progress", key, told := share])
+
+    # Keras's seed belongs to the process, so a worker with several threads still makes one run at a time.
+    with _ONE_AT_A_TIME, TemporaryDirectory(prefix="capsnb-") as folder:
+        for kind, content in (client.get_metadata([channel, key], None) or {}).items():
+            Store(folder).put_file(kind, key, partial(Path.write_bytes, data=content))
+        carry_out(job, *shared, _Relay(folder, files), given, advance)

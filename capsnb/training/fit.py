@@ -1,0 +1,111 @@
+"""Train one run: Adam with decay, early stopping on validation, and a checkpoint after every epoch."""
+
+from collections.abc import Callable, Iterator
+from math import ceil, isfinite
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from capsnb import nets  # noqa: I001  (it starts TensorFlow quietly)
+
+import keras
+import tensorflow as tf
+
+from capsnb.errors import InputError
+from capsnb.nets.network import compiled
+from capsnb.specs import RunSpec
+from capsnb.store import Store
+from capsnb.training import own
+from capsnb.training.feed import Feed
+
+
+def new_model(spec: RunSpec, feed: Feed, builder: Callable[..., Any] | None) -> keras.Model:
+    keras.utils.set_random_seed(spec.seed)
+    if builder is None:
+        model = nets.Network(spec.model, feed.shape, len(feed.class_names), spec.training.published, feed.class_names)
+    else:
+        model = own.build(spec.model, builder, feed.shape, len(feed.class_names))
+    sample = own.as_floats(feed.images(feed.training_sample))
+    if isinstance(model, nets.Network):
+        model.margin_steps = round(min(10, spec.training.epochs / 2) * feed.steps)
+        if model.pixels is None:
+            model.adapt(sample)
+        return compiled(model)
+    return compiled(model, loss=getattr(model, "loss", None) or _cross_entropy(model, sample[:32]))
+
+
+def _cross_entropy(model: keras.Model, sample: np.ndarray) -> keras.Loss:
+    logits = own.kind_of(np.asarray(model(sample))) == "logits"
+    return keras.losses.SparseCategoricalCrossentropy(from_logits=logits)
+
+
+def fit(
+    model: keras.Model, spec: RunSpec, feed: Feed, store: Store, advance: Callable[[float], None]
+) -> dict[str, Any]:
+    """Leave the best epoch's weights in `model`, and return the `history`, `best_epoch` and `seconds`."""
+    training = spec.training
+    model.optimizer.build(model.trainable_variables)
+    # Metrics are left out: they restart each epoch. Dropout's random state is in.
+    variables = [*model.trainable_variables, *model.non_trainable_variables, *model.optimizer.variables]
+    state: dict[str, Any] = {
+        "history": {"loss": [], "accuracy": [], "val_loss": [], "val_accuracy": []},
+        "seconds": 0.0,
+    }
+    best = model.get_weights()
+    if checkpoint := store.read("checkpoints", spec.key):
+        state, arrays = checkpoint
+        for place, variable in enumerate(variables):
+            variable.assign(arrays[f"now.{place}"])
+        best = [arrays[f"best.{place}"] for place in range(len(best))]
+    history = state["history"]
+
+    def on_step(step: int, logs: dict[str, float]) -> None:
+        if not isfinite(logs["loss"]):
+            raise InputError(
+                f"The loss of {spec.model.name} became NaN in epoch {epoch + 1}, so the run stopped and no result was "
+                "stored. Check the images, and an architecture of your own for a division by zero."
+            )
+        advance((epoch + (step + 1) / feed.steps) / training.epochs)
+
+    validation = _dataset(lambda: feed.fixed_batches(feed.rows.validation), feed.shape, None)
+    batches = _dataset(lambda: feed.training_batches(epoch), feed.shape, training.batch)
+    for epoch in range(len(history["loss"]), training.epochs):
+        if epoch and epoch - 1 - state["best_epoch"] >= training.patience:
+            break
+        start = perf_counter()
+        model.optimizer.learning_rate = training.learning_rate * training.decay**epoch
+        logs = model.fit(
+            batches,
+            steps_per_epoch=feed.steps,
+            validation_data=validation,
+            validation_steps=ceil(len(feed.rows.validation) / training.batch),
+            callbacks=[_EachStep(on_step)],
+            shuffle=False,
+            verbose=0,
+        ).history
+        on_step(feed.steps - 1, {"loss": logs["val_loss"][0]})
+        for name, values in history.items():
+            values.append(logs[name][0])
+        state["best_epoch"] = max(range(epoch + 1), key=lambda e: (history["val_accuracy"][e], -history["val_loss"][e]))
+        best = model.get_weights() if state["best_epoch"] == epoch else best
+        state["seconds"] += perf_counter() - start
+        arrays = {f"now.{place}": variable.numpy() for place, variable in enumerate(variables)}
+        store.write("checkpoints", spec.key, state, arrays | {f"best.{place}": w for place, w in enumerate(best)})
+    model.set_weights(best)
+    return state
+
+
+class _EachStep(keras.callbacks.Callback):
+    def __init__(self, call: Callable[[int, dict[str, float]], None]) -> None:
+        super().__init__()
+        self.call = call
+
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        self.call(batch, logs)
+
+
+def _dataset(batches: Callable[[], Iterator], shape: tuple[int, ...], batch: int | None) -> tf.data.Dataset:
+    """A fixed batch size lets the layers choose their fastest form once."""
+    signature = tf.TensorSpec((batch, *shape)), tf.TensorSpec((batch,), tf.int64)
+    return tf.data.Dataset.from_generator(batches, output_signature=signature).prefetch(2)

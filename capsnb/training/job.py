@@ -1,0 +1,109 @@
+"""Carry out one job: train or load the model, score it, probe it, and store the evidence."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from importlib.metadata import version
+from platform import python_version
+from typing import Any
+
+import numpy as np
+
+from capsnb.data import Dataset, split_rows
+from capsnb.errors import InputError
+from capsnb.evidence import Card, Run, Scored
+from capsnb.probes import Subject, run_probe
+from capsnb.runtime import processor
+from capsnb.specs import Job, RunSpec
+from capsnb.store import Store
+from capsnb.training import own
+from capsnb.training.feed import Feed
+
+
+def missing_probes(job: Job, store: Store) -> list[str]:
+    return [
+        name
+        for name in job.probes
+        if __import__("importlib.util").util.find_spec(f"capsnb.probes.{name}")
+        and store.probe(job.probe_key(name)) is None
+    ]
+
+
+def is_done(job: Job, store: Store, weights: bool = False) -> bool:
+    if weights and not job.spec.model.own and not store.path("models", job.spec.key).is_file():
+        return False
+    return store.run(job.spec.key) is not None and not missing_probes(job, store)
+
+
+def carry_out(
+    job: Job,
+    data: Dataset,
+    card: Card,
+    store: Store,
+    given: Any = None,
+    advance: Callable[[float], None] = lambda _: None,
+) -> None:
+    """`given` is the user's model or architecture, if the job is about one. The caller holds the run's lock."""
+    spec = job.spec
+    if spec.data.folds:
+        card = replace(card, parts=split_rows(data, spec.data.split, spec.data.folds, spec.data.fold))
+    feed = Feed(spec, data, card)
+    run, probes = store.run(spec.key), missing_probes(job, store)
+    model = given if spec.model.pretrained else stored_model(spec, store) if run else None
+    state: dict[str, Any] = {}
+    if model is None:
+        from capsnb.training.fit import fit, new_model
+
+        model = new_model(spec, feed, given)
+        state = fit(model, spec, feed, store, advance)
+        if not spec.model.own:
+            store.put_file("models", spec.key, model.without_optimiser().save)
+        run, probes = None, list(job.probes)  # new weights, so the evidence of any old ones goes
+    predict = own.predictor(spec.model.name, model, len(feed.class_names))
+    if run is None:
+        run = _evidence(spec, feed, model, predict, state)
+        store.put_run(run)
+    subject = Subject(run, predict, model if own.is_keras(model) else None, data, feed.rows, job.sample)
+    for name in probes:
+        if __import__("importlib.util").util.find_spec(f"capsnb.probes.{name}") is None:
+            continue  # TEMP
+        store.put_probe(job.probe_key(name), run_probe(name, subject))
+    store.finish(spec.key)
+
+
+def stored_model(spec: RunSpec, store: Store) -> Any:
+    """The run's trained network, or None if the store doesn't hold it."""
+    if not (path := store.path("models", spec.key)).is_file():
+        return None
+    from capsnb.nets import load_model
+
+    try:
+        return load_model(path)
+    except InputError:
+        store.set_aside(path)
+        return None
+
+
+def _evidence(spec: RunSpec, feed: Feed, model: Any, predict: Callable, state: dict[str, Any]) -> Run:
+    def scored(rows: np.ndarray) -> Scored:
+        scores = np.concatenate([predict(images) for images, _ in feed.fixed_batches(rows, own.BATCH)])
+        groups = feed.data.groups[rows] if spec.data.split == "group" and feed.data.groups is not None else None
+        return Scored(rows, feed.labels(rows), scores, groups)
+
+    test = scored(feed.rows.test)
+    info: dict[str, Any] = {
+        "classes": feed.rows.classes.tolist(),
+        "processor": processor(),
+        "versions": {"python": python_version()} | {n: version(n) for n in ("capsnb", "tensorflow", "keras", "numpy")},
+    }
+    if own.is_keras(model):
+        info["parameters"] = model.count_params()
+    kind = getattr(model, "score_kind", None) or own.kind_of(test.scores)
+    if spec.model.pretrained:  # it may have seen the validation rows
+        return Run(spec.model.name, kind, test, None, spec, {}, info)
+    info |= {
+        "best_epoch": state["best_epoch"],
+        "seconds": round(state["seconds"], 1),
+        "train_accuracy": float(scored(feed.training_sample).correct.mean()),
+        "train_counts": np.bincount(feed.labels(feed.rows.train), minlength=len(feed.class_names)).tolist(),
+    }
+    return Run(spec.model.name, kind, test, scored(feed.rows.validation), spec, state["history"], info)
