@@ -107,8 +107,8 @@ def _obstacle(evidence: Evidence, claim: Claim) -> str:
 
 def _finding(claim: Claim, study: str, effect: Estimate, family: int) -> Finding:
     if family > 1:
-        value, wider = effect.value, NormalDist().inv_cdf(1 - 0.025 / family) / Z
-        effect = replace(effect, low=value + wider * (effect.low - value), high=value + wider * (effect.high - value))
+        mid, wider = effect.value, NormalDist().inv_cdf(1 - 0.025 / family) / Z
+        effect = replace(effect, low=mid + wider * (effect.low - mid), high=mid + wider * (effect.high - mid))
     value, low, high = (_number(x, claim.unit) for x in (effect.value, effect.low, effect.high))
     spread = f" (95% interval {low} to {high}{', with Holm’s correction' if family > 1 else ''})"
     if not effect.low < effect.high:

@@ -101,8 +101,9 @@ def _indices(labels: np.ndarray, names: list[str], by_name: bool, what: str) -> 
     if _are_indices(values, len(names)) and (unknown or not by_name):
         return labels.astype(int)
     if unknown:
+        row = min(unknown, key=lambda row: _are_indices(labels[row : row + 1], len(names)))
         raise InputError(
-            f"{what} has {_name(labels[unknown[-1]])!r} in row {unknown[-1]} (counting from 0), which is not a class. "
+            f"{what} has {_name(labels[row])!r} in row {row} (counting from 0), which is not a class. "
             f"Use an index from 0 to {len(names) - 1}, or one of {names}."
         )
     return np.array([names.index(_name(value)) for value in values])[place]

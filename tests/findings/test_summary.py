@@ -1,0 +1,91 @@
+"""The findings of "How good is it?" on models whose faults are planted, and the summary that gathers them."""
+
+import json
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from capsnb import InputError
+from capsnb.evidence import TEST, Card, Run, Scored
+from capsnb.findings import findings_of
+from capsnb.findings.summary import summarise
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+
+def run(name, skills=(2, 2, 2), sizes=(600, 300, 60), seed=0, kind="logits", **fields):
+    labels = np.repeat(np.arange(3), sizes)
+    scores = np.random.default_rng(seed).normal(np.eye(3)[labels] * skills)
+    scores = np.eye(3)[scores.argmax(1)] if kind == "labels" else scores
+    return Run(name, kind, Scored(np.arange(len(labels)), labels, scores), **fields)
+
+
+def evidence(*runs, **extra):
+    labels = runs[0].test.labels
+    card = Card("made up", ("a", "b", "c"), labels, np.full(len(labels), TEST), {"classes": ["a", "b", "c"]})
+    models = {one.name: [other for other in runs if other.name == one.name] for one in runs}
+    return SimpleNamespace(
+        card=card, assessed=True, core=lambda: models, runs=lambda _: [], probes=lambda *_, **__: [], **extra
+    )
+
+
+def found(chapter, *runs, **extra):
+    return {finding.id: finding for finding in findings_of(chapter, evidence(*runs, **extra))}
+
+
+def test_a_weak_class_is_found_but_not_when_only_validation_says_so():
+    finding = found("confusion", run("m", (3, 1, 3)))["weak-class-m"]
+    assert finding.verdict == "supported" and "“b”" in finding.text
+    misled = run("m", (3, 1, 3), validation=run("m", (0, 3, 3), seed=1).test)
+    assert found("confusion", misled)["weak-class-m"].verdict == "contradicted"
+
+
+def test_the_accuracy_paradox_and_overfitting():
+    findings = found(
+        "learning", run("m", sizes=(950, 25, 25), info={"train_accuracy": 0.99}), run("t", (5, 5, 5), (950, 25, 25))
+    )
+    verdicts = {key: finding.verdict for key, finding in findings.items()}
+    assert verdicts == {"beats-majority-m": "contradicted", "overfits-m": "supported", "beats-majority-t": "supported"}
+
+
+def test_m6_needs_small_classes():
+    assert found("roc", run("m"))["M6-m"].verdict == "supported"
+    assert found("roc", run("m", (1, 1, 6)))["M6-m"].verdict == "contradicted"
+    assert found("roc", run("m", sizes=(90, 100, 110)))["M6-m"].verdict == "not assessed"
+
+
+def test_a_modest_model_is_miscalibrated_and_scaling_helps():
+    findings = found("calibration", run("m", (3, 3, 3)))
+    assert findings["calibrated-m"].verdict == "contradicted" and findings["calibrated-m"].effect.value < 0
+    assert findings["temperature-helps-m"].verdict == "supported"
+    assert "cross-fitted" in findings["temperature-helps-m"].text
+
+
+def test_di_against_dr_with_and_without_seeds():
+    di, dr = run("di", (2.5, 2.5, 2.5)), run("dr")
+    alone = found("comparison", dr, di)["di-beats-dr"]
+    assert alone.verdict == "supported" and "only of these trained models" in alone.text
+    noisy = [run("dr", (skill,) * 3) for skill in (1.5, 2, 3)]
+    for finding in (found("comparison", di, *noisy), found("comparison", di, dr, repeats=lambda: [noisy])):
+        assert finding["di-beats-dr"].verdict == "inconclusive" and "only of" not in finding["di-beats-dr"].text
+    assert found("comparison", di)["di-beats-dr"].verdict == "not assessed"
+
+
+@pytest.mark.parametrize("sizes", [(60, 30, 0), (2, 1, 1), (1, 0, 0)])
+def test_the_summary_is_strict_json_for_awkward_tables(sizes):
+    study = evidence(run("m", sizes=sizes), run("m", sizes=sizes, seed=1), run("bare", sizes=sizes, kind="labels"))
+    summary = json.loads(json.dumps(summarise(study), allow_nan=False))
+    assert (summary["format"], summary["data"]) == (1, study.card.audit)
+    assert [(m["seeds"], m["kind"]) for m in summary["models"].values()] == [(2, "logits"), (1, "labels")]
+    assert summary["models"]["bare"]["calibration"] is None
+    ids = [finding["id"] for finding in summary["findings"]]
+    assert "m-beats-bare" in ids and len(set(ids)) == len(ids)
+
+
+def test_only_the_named_studies_are_summarised():
+    assert summarise(evidence(run("m", (0, 0, 0))))["models"]["m"]["flag"] == "is no better than chance"
+    summary = summarise(evidence(run("m")), studies=())
+    assert (summary["models"], summary["findings"]) == ({}, [])
+    with pytest.raises(InputError, match="confusion"):
+        findings_of("confuson", evidence(run("m")))
