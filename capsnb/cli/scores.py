@@ -67,8 +67,9 @@ def _show(summary: dict[str, Any]) -> None:
         table(f"By class: {name}", ["class", "rows", *rates], rows)
         for note in (*model["notes"], *([f"Warning: {name} {model['flag']}."] if model["flag"] else [])):
             print(_plain(note))
-    if judged := [finding for finding in summary["findings"] if finding["verdict"] != "not assessed"]:
-        title = "Findings" + (", with comparisons paired on the same rows" if len(models) > 1 else "")
-        table(title, ["verdict", "claim"], [[finding["verdict"], finding["text"]] for finding in judged])
-    elif len(models) > 1:
-        print("\nNo comparison could be assessed. --json gives the reasons.")
+    pairs = {f"{first}-beats-{second}" for first in models for second in models}
+    paired = [finding for finding in summary["findings"] if finding["id"] in pairs]
+    others = [finding for finding in summary["findings"] if finding not in paired and finding["effect"]]
+    for title, findings in (("Findings", others), ("Comparisons, paired on the same rows", paired)):
+        if findings:
+            table(title, ["verdict", "claim"], [[finding["verdict"], finding["text"]] for finding in findings])

@@ -148,7 +148,8 @@ def _old_encoding(block: bytes, notes: list[str]) -> str:
 
     words = b" ".join(dict.fromkeys(re.findall(rb"[A-Za-z]*[\x80-\xff][0-9@-\xff]*", block)))
     guess = None
-    if re.search(rb"[\x80-\xff]{4}", words) and re.search("[\udc80-\udcff]{2}", block.decode(errors="surrogateescape")):
+    utf8 = not re.search("[\udc80-\udcff]{2}", block.decode(errors="surrogateescape"))  # but for stray bytes
+    if not utf8 and re.search(rb"[\x80-\xff]{4}|[\x81-\x83\x8d\x8f\x90]", words):
         # A few names are too little text for the detector, so the common scripts are tried first.
         runs = {name: re.findall(r"[^\0-\x7f]+", words.decode(name, "replace")) for name in SCRIPTS}
         guess = next((name for name in SCRIPTS if all(re.fullmatch(SCRIPTS[name], run) for run in runs[name])), None)

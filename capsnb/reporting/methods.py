@@ -12,6 +12,7 @@ from capsnb.metrics.holdout import source
 from capsnb.metrics.intervals import RESAMPLES
 from capsnb.specs import TrainSpec
 
+_NAMES = {"python": "Python", "tensorflow": "TensorFlow", "keras": "Keras", "numpy": "NumPy"}
 _KINDS = {"lengths": "capsule lengths", "labels": "predicted labels only"}
 
 
@@ -36,7 +37,9 @@ def _data(card: Card, runs: list[Run]) -> Iterator[str]:
     yield f"We used the {card.name} data set: {images} in {len(card.classes)} classes."
     spec, scored = runs[0].spec, len(runs[0].test.labels)
     whole = ", keeping each group's images together" if card.split == "group" else ""
-    if spec and spec.data.folds:
+    if not any(run.history for run in runs):
+        yield f"The results are for {scored:,} of them, which served as the test set."
+    elif spec and spec.data.folds:
         yield (
             f"We used stratified {spec.data.folds}-fold cross-validation{whole}, with validation images held out of "
             f"each fold's training part, and pooled the predictions for {scored:,} test images."
@@ -71,7 +74,7 @@ def _models(models: dict[str, list[Run]]) -> Iterator[str]:
             f"{training.epochs} epoch{'s' * (training.epochs > 1)}{epoch}, with a patience of {training.patience}."
         )
     if alike:
-        yield "The weights of the best epoch on the validation images were kept. The test images selected nothing."
+        yield "The weights of the epoch with the best validation accuracy were kept. The test images selected nothing."
 
 
 def _statistics(models: dict[str, list[Run]]) -> Iterator[str]:
@@ -91,7 +94,9 @@ def _statistics(models: dict[str, list[Run]]) -> Iterator[str]:
 
 
 def _software(runs: list[Run]) -> Iterator[str]:
-    used = dict.fromkeys(f"{name} {number}" for run in runs for name, number in run.info.get("versions", {}).items())
+    used = dict.fromkeys(
+        f"{_NAMES.get(name, name)} {number}" for run in runs for name, number in run.info.get("versions", {}).items()
+    )
     if used:
         yield f"The runs used {_joined(used)}."
     libraries = (f"{name} {version(name)}" for name in ("NumPy", "SciPy"))

@@ -38,7 +38,7 @@ def test_trained_models():
         "batches of 32, for up to 7 epochs of 1,200 images",
         "Wilson's for plain rates",
         "Holm",
-        "keras 3.1.",
+        "Keras 3.1.",
         f"capsnb {__version__}",
     ]:
         assert text.count(fact) == 1, fact
@@ -54,7 +54,7 @@ def test_folds_groups_and_a_supplied_architecture():
 def test_a_supplied_model_was_not_trained_here():
     text = paragraph(card(), {"mine": [run(ModelSpec("mine", own="x"), trained=False)]})
     assert "mine was supplied already trained" in text
-    assert not any(word in text for word in ["We trained", "Adam", "seed", "selected nothing"])
+    assert not any(word in text for word in ["We trained", "Adam", "seed", "training", "selected nothing"])
 
 
 def test_score_tables(tmp_path):

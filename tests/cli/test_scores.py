@@ -1,0 +1,53 @@
+import json
+import os
+
+import numpy as np
+import pytest
+from sklearn import metrics
+
+from capsnb.data.scores import write_scores
+
+CLASSES = ["[bold]x[/bold]", "\x1b[31mred", "猫"]
+LABELS = np.arange(150) % 3
+NOISE = np.random.default_rng(0).normal(size=(2, 150, 3))
+STRONG, WEAK = NOISE[0] + 3 * np.eye(3)[LABELS], NOISE[1] + np.eye(3)[LABELS]
+
+
+@pytest.fixture
+def files(tmp_path):
+    write_scores(tmp_path / "strong.csv", STRONG, CLASSES, range(150), LABELS)
+    write_scores(tmp_path / "weak.csv", WEAK[::-1], CLASSES, range(149, -1, -1), LABELS[::-1])
+    return tmp_path / "strong.csv", tmp_path / "weak.csv"
+
+
+def test_json_agrees_with_scikit_learn_and_needs_no_tensorflow(cli, files):
+    done = cli("evaluate", *files, "--json", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "pandas" in imported
+    assert not imported & {"tensorflow", "keras"}
+    summary = json.loads(done.stdout)
+    assert summary["data"]["counts"] == dict.fromkeys(CLASSES, 50)
+    weak = summary["models"]["weak"]
+    assert weak["mcc"]["value"] == pytest.approx(metrics.matthews_corrcoef(LABELS, WEAK.argmax(1)))
+    assert weak["roc_auc"]["value"] == pytest.approx(metrics.roc_auc_score(np.eye(3)[LABELS], WEAK))
+    paired = next(finding for finding in summary["findings"] if finding["id"] == "strong-beats-weak")
+    lead = np.mean(STRONG.argmax(1) == LABELS) - np.mean(WEAK.argmax(1) == LABELS)
+    assert (paired["verdict"], paired["effect"]["value"]) == ("supported", pytest.approx(lead))
+
+
+def test_the_summary_keeps_names_as_text_in_any_terminal(cli, files):
+    done = cli("evaluate", *files, env=os.environ | {"PYTHONIOENCODING": "ascii", "COLUMNS": "160"})
+    accuracy = f"{np.mean(STRONG.argmax(1) == LABELS):.3f} ("
+    for text in ["Read as logits", accuracy, "[bold]x[/bold]", r"\x1b[31mred", "strong is more accurate than weak"]:
+        assert text in done.stdout
+    assert "+" in done.stdout.split("Comparisons, paired")[1]
+
+
+def test_an_ambiguous_table_gets_one_line_and_the_options_settle_it(cli, tmp_path):
+    path = tmp_path / "t.csv"
+    path.write_text("label,score\ncat,0.9\ndog,0.2\ncat,0.7\ndog,0.4\n")
+    done = cli("evaluate", path)
+    assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (2, "", 1)
+    assert "--positive" in done.stderr
+    model = json.loads(cli("evaluate", path, "--positive", "cat", "--kind", "logits", "--json").stdout)["models"]["t"]
+    assert (model["kind"], model["confusion"], model["roc_auc"]["value"]) == ("logits", [[2, 0], [2, 0]], 1)
