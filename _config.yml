@@ -12,11 +12,12 @@ parse:
 
 sphinx:
   config:
-    # Jupyter Book's own list, without Thebe and comments, whose scripts fail or need the network
+    # Jupyter Book's own list, without Thebe, whose script raises an error on every page
     extensions:
       - myst_nb
       - jupyter_book
       - sphinx_book_theme
+      - sphinx_comments
       - sphinx_copybutton
       - sphinx_design
       - sphinx_external_toc
@@ -26,12 +27,14 @@ sphinx:
       - capsnb.reporting.site
     autodoc_member_order: bysource
     default_role: literal
+    html_context: { default_mode: auto }
     html_copy_source: false
     html_show_copyright: false
     html_show_search_summary: false # a page on disk may not fetch the others
     html_theme_options:
       footer_content_items: []
       home_page_in_toc: true
+      navbar_persistent: []
       use_download_button: false
       use_fullscreen_button: false
     myst_heading_anchors: 3

@@ -1,27 +1,24 @@
 """The steps of a build, in order."""
 
-from __future__ import annotations
-
 import json
 import os
 import tempfile
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import joblib
 from rich.console import Console
 from rich.progress import Progress
 
-from capsnb.errors import choose
+from capsnb.experiments.plans import study_names
 from capsnb.findings import CHAPTERS
 from capsnb.reporting import chapters, folder, pages, site
+from capsnb.reporting.exports import write_tables
+from capsnb.reporting.methods import methods_paragraph
+from capsnb.study import Study
 
-if TYPE_CHECKING:
-    from capsnb.study import Study
-
-STUDIES = tuple(dict.fromkeys(CHAPTERS.values()))
 _FROM_SCORES = {"confusion", "learning", "roc", "calibration", "comparison"}  # these need no image and no network
 _FRAMES, _SMOKE_FRAMES = 36, 4  # for each explorer
 
@@ -41,8 +38,6 @@ def report(
     `data`, `models` and any other options are those of `Study`. `studies` names some of core, routing, ablation,
     capture and imbalance, or is "all". Runs go to `workers` local processes, or to the Dask `scheduler` at an address.
     """
-    from capsnb.study import Study
-
     return build(Study(data, models=models, **options), studies, out, workers=workers, scheduler=scheduler)
 
 
@@ -50,13 +45,7 @@ def build(
     study: Study, studies: str | Iterable[str], out: str | os.PathLike[str], *, teaching: bool = False, **cluster: Any
 ) -> Path:
     """Gather the evidence, run the chapters and write the pages. `out` changes only once all of that has worked."""
-    from capsnb.reporting.methods import methods_paragraph
-
-    names = [name.strip() for name in (studies.split(",") if isinstance(studies, str) else studies)]
-    names = [choose("study", name, [*STUDIES, "all"]) for name in names]
-    names = [name for name in STUDIES if name in names or "all" in names]
-    target = Path(out).expanduser().resolve()
-    everything = site.contents()
+    names, target, everything = study_names(studies), Path(out).expanduser().resolve(), site.contents()
     kept = everything if teaching else [page for page in everything if _applies(page, study, names)]
     folder.check(target, site.top_names(kept))
     study.gather(names, **cluster)
@@ -67,9 +56,11 @@ def build(
         paper = pages.paper_links(html / "paper", methods_paragraph(study), kept)
         for page in kept:
             if (notebook := source / f"{page}.ipynb").exists():
-                absent = set(everything) - set(kept)
-                pages.tidy(notebook, absent, fold=not teaching, ending=paper if page == "index" else "")
-        with Console(stderr=True).status("Writing the pages"):
+                pages.tidy(
+                    notebook, set(everything) - set(kept), fold=not teaching, ending=paper if page == "index" else ""
+                )
+        with _progress() as progress:
+            progress.add_task("Writing the pages", total=None)
             site.render(source)
         folder.publish(html, target)
     return target / "index.html"
@@ -86,12 +77,15 @@ def _applies(page: str, study: Study, studies: Sequence[str]) -> bool:
     return page in ("index", "data") or (CHAPTERS.get(page) in studies and (not study.scores or page in _FROM_SCORES))
 
 
+def _progress() -> Progress:
+    console = Console(stderr=True)
+    return Progress(console=console, transient=True, disable=not (console.is_terminal or console.is_jupyter))
+
+
 def _run_chapters(
     study: Study, studies: Sequence[str], parameters: dict[str, Any], source: Path, html: Path, kept: list[str]
 ) -> None:
     """Execute the notebooks side by side. The summary is computed meanwhile, and the first page reads it."""
-    from capsnb.reporting.exports import write_tables
-
     common = chapters.environment(source.parent)
     common["CAPSNB_FRAMES"] = str(_FRAMES if study.assessed else _SMOKE_FRAMES)
     common.setdefault("OMP_NUM_THREADS", "1")  # the chapters fill the cores between them
@@ -106,7 +100,7 @@ def _run_chapters(
     notebooks = [page for page in kept if page != "index" and (source / f"{page}.ipynb").exists()]
     pool = ThreadPoolExecutor(min(joblib.cpu_count(), 4))
     try:
-        with Progress(console=Console(stderr=True), transient=True) as progress:
+        with _progress() as progress:
             task = progress.add_task("Running the chapters", total=len(notebooks) + 1)
             jobs = [pool.submit(run, page) for page in notebooks]
             summary, file = study.summary(studies), html / "summary.json"

@@ -47,6 +47,8 @@ def render(source: Path) -> None:
     done = subprocess.run([*command, "-W", "--keep-going", "-q"], cwd=source, capture_output=True, check=False)
     if done.returncode:
         raise RuntimeError("The pages failed to build.\n" + done.stderr.decode(errors="replace"))
+    for file in source.glob("_build/html/_static/**/*.map"):  # the theme's source maps, which are half of its size
+        file.unlink()
 
 
 def setup(app: Any) -> dict[str, bool]:

@@ -56,6 +56,13 @@ def test_the_default_figure_shows_without_scripts_and_in_print(book, visit):
         assert page.locator(".capsnb-explorer img").is_visible()
 
 
+def test_the_contents_open_on_a_phone(book, visit):
+    page = visit((book / "index.html").as_uri(), viewport={"width": 390, "height": 800})
+    page.locator(".primary-toggle:visible").click()
+    page.locator(".bd-links a[href='roc.html']").click(timeout=20_000)
+    page.wait_for_url("**/roc.html")
+
+
 def test_search_works_from_disk(book, visit):
     page = visit((book / "search.html").as_uri() + "?q=sensitivity")
     page.locator("#search-results li a").first.wait_for()

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 
 import numpy as np
 import pandas as pd
@@ -31,7 +32,8 @@ def report(cli, tables, tmp_path_factory):
     for name in ("tensorflow", "keras"):  # these shadow the real ones, in the kernels too
         (folder / f"{name}.py").write_text("raise SystemExit('A table of scores needs no TensorFlow.')")
     options = [word for table in tables for word in ("--scores", os.path.relpath(table, folder))]
-    done = cli("report", *options, "--out", "my réport", cwd=folder, env=os.environ | {"PYTHONPATH": str(folder)})
+    path = os.pathsep.join([str(folder), *sys.path])
+    done = cli("report", *options, "--out", "my réport", cwd=folder, env=os.environ | {"PYTHONPATH": path})
     assert done.returncode == 0, done.stderr
     return folder / "my réport"
 

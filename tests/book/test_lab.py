@@ -20,7 +20,17 @@ OFFLINE = [
 @pytest.fixture
 def server(browser, tmp_path):
     folders = {f"JUPYTER_{name}_DIR": str(tmp_path / name) for name in ("RUNTIME", "CONFIG", "DATA")}
-    command = [sys.executable, "-m", "capsnb", "lab", tmp_path / "my copy", "--no-browser", "--allow-root", *OFFLINE]
+    command = [
+        sys.executable,
+        "-m",
+        "capsnb",
+        "lab",
+        tmp_path / "my copy",
+        "--",
+        "--no-browser",
+        "--allow-root",
+        *OFFLINE,
+    ]
     with (tmp_path / "log").open("w") as log:
         process = subprocess.Popen(command, env=os.environ | folders, stdout=log, stderr=log)
     try:
