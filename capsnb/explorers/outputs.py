@@ -49,19 +49,21 @@ def say(text: str, warning: bool = False) -> None:
 
 
 def verdicts(findings: Iterable[Any], title: str = "", folded: bool = False) -> None:
-    """Show findings, given as `Finding` records or as they are in `summary.json`. Under a title they can be folded."""
+    """Show findings, given as `Finding` records or as they are in `summary.json`.
+
+    With a title the list is short: it can be folded, and each claim opens on its evidence.
+    """
     pairs = [(f["verdict"], f["text"]) if isinstance(f, Mapping) else (f.verdict, f.text) for f in findings]
     if not pairs:
         return say("There is no finding here for these models and data.")
-    badge = "color:white;border-radius:4px;padding:1px 6px;font-size:.85em;white-space:nowrap"
-    items = "".join(
-        f'<li><strong style="{badge};background:{_BADGES[verdict]}">{verdict}</strong> {escape(text)}</li>'
-        for verdict, text in pairs
-    )
+    style, items = "color:white;border-radius:4px;padding:1px 6px;font-size:.85em;white-space:nowrap", ""
+    for verdict, text in pairs:
+        badge = f'<strong style="{style};background:{_BADGES[verdict]}">{verdict}</strong>'
+        claim, stop, evidence = escape(text).partition(". ")
+        item = f"{badge} {claim}{stop}"
+        items += f"<li>{_details(item, evidence) if title and evidence else item + evidence}</li>"
     html = f'<ul class="capsnb-verdicts">{items}</ul>'
-    if title:
-        html = f"<details{'' if folded else ' open'}><summary>{escape(title)}</summary>{html}</details>"
-    emit(html, "\n".join(map(": ".join, pairs)))
+    emit(_details(escape(title), html, not folded) if title else html, "\n".join(map(": ".join, pairs)))
 
 
 def emit(html: str, plain: str, **other: Any) -> None:
@@ -111,3 +113,7 @@ def describe(fig: Figure) -> str:
 
 def _number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.1e}" if 0 < abs(value) < 0.0005 else f"{value:.3f}"
+
+
+def _details(summary: str, body: str, opened: bool = False) -> str:
+    return f"<details{' open' * opened}><summary>{summary}</summary>{body}</details>"

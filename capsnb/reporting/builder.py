@@ -20,7 +20,7 @@ from capsnb.reporting.methods import methods_paragraph
 from capsnb.study import Study
 
 _FROM_SCORES = {"confusion", "learning", "roc", "calibration", "comparison"}  # these need no image and no network
-_FRAMES, _SMOKE_FRAMES = 36, 4  # for each explorer
+_FRAMES, _SMOKE_FRAMES = 30, 4  # for each explorer
 
 
 def report(
@@ -87,7 +87,7 @@ def _run_chapters(
 ) -> None:
     """Execute the notebooks side by side. The summary is computed meanwhile, and the first page reads it."""
     common = chapters.environment(source.parent)
-    common["CAPSNB_FRAMES"] = str(_FRAMES if study.assessed else _SMOKE_FRAMES)
+    common["CAPSNB_FRAMES"] = str(_SMOKE_FRAMES if study.profile.name == "smoke" else _FRAMES)
     common.setdefault("OMP_NUM_THREADS", "1")  # the chapters fill the cores between them
     (html / "paper").mkdir(parents=True)
 

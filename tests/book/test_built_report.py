@@ -33,7 +33,16 @@ def report(cli, tables, tmp_path_factory):
         (folder / f"{name}.py").write_text("raise SystemExit('A table of scores needs no TensorFlow.')")
     options = [word for table in tables for word in ("--scores", os.path.relpath(table, folder))]
     path = os.pathsep.join([str(folder), *sys.path])
-    done = cli("report", *options, "--out", "my réport", cwd=folder, env=os.environ | {"PYTHONPATH": path})
+    done = cli(
+        "report",
+        *options,
+        "--profile",
+        "smoke",
+        "--out",
+        "my réport",
+        cwd=folder,
+        env=os.environ | {"PYTHONPATH": path},
+    )
     assert done.returncode == 0, done.stderr
     return folder / "my réport"
 
