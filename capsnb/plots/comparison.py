@@ -18,6 +18,7 @@ def draw_estimates(
     ax.hlines(places, [e.low for e in estimates], [e.high for e in estimates], color=color, linewidth=1.4)
     ax.plot([e.value for e in estimates], places, "o", color=color, markersize=4, label=name)
     ax.grid(True, axis="x")
+    ax.locator_params("x", nbins=3)
 
 
 def measures(models: Mapping[str, Mapping[str, Estimate]], titles: Mapping[str, str]) -> Figure:
@@ -40,6 +41,7 @@ def differences(pairs: Mapping[tuple[str, str], tuple[Estimate, Estimate]]) -> F
         draw_estimates(ax, list(rows + 0.25), widened, "#882255", "with the variance between seeds")
     ax.axvline(0, color="#888888", linewidth=1)
     ax.set_yticks(rows, [f"{label(a, 18)} − {label(b, 18)}" for a, b in pairs])
+    ax.locator_params("x", nbins=8)
     ax.xaxis.set_major_formatter(lambda x, _: f"{100 * x:.3g}")
     ax.set(xlabel="Difference in accuracy, in points", ylim=(len(pairs) - 0.4, -0.5))
     fig.legend(loc="outside upper right", ncols=2)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.patches import Rectangle
@@ -17,7 +18,8 @@ SHOWN = 20  # the most images of one cell
 
 def _shade(ax: Axes, counts: np.ndarray) -> AxesImage:
     ax.set(xlabel="Predicted class", ylabel="True class")
-    return ax.imshow(ratio(counts, counts.sum(1, keepdims=True)), cmap="Blues", vmin=0, vmax=1, aspect="auto")
+    rare_errors_show = PowerNorm(0.5, vmin=0, vmax=1)
+    return ax.imshow(ratio(counts, counts.sum(1, keepdims=True)), cmap="Blues", norm=rare_errors_show, aspect="auto")
 
 
 def matrix(counts: np.ndarray, classes: Sequence[str], model: str) -> Figure:
@@ -29,7 +31,7 @@ def matrix(counts: np.ndarray, classes: Sequence[str], model: str) -> Figure:
     class_ticks(ax, classes, "y")
     if len(classes) * len(str(counts.max())) <= 60 and len(classes) <= 26:
         for row, column in np.argwhere(counts):
-            ink = "white" if counts[row, column] > 0.6 * counts[row].sum() else "black"
+            ink = "white" if counts[row, column] > 0.4 * counts[row].sum() else "black"
             ax.text(column, row, counts[row, column], color=ink, ha="center", va="center", size=8, in_layout=False)
     return fig
 

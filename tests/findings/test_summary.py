@@ -51,7 +51,7 @@ def test_the_accuracy_paradox_and_overfitting():
 
 def test_m6_needs_small_classes():
     assert found("roc", run("m"))["M6-m"].verdict == "supported"
-    assert found("roc", run("m", (1, 1, 6)))["M6-m"].verdict == "contradicted"
+    assert found("roc", run("m", (1, 6, 6)))["M6-m"].verdict == "contradicted"
     assert found("roc", run("m", sizes=(90, 100, 110)))["M6-m"].verdict == "not assessed"
 
 
