@@ -1,0 +1,93 @@
+"""One view of the layers of any Keras model, ours or a user's. Import it only where such a model is at hand."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from capsnb import nets  # noqa: I001  (it starts TensorFlow quietly)
+
+import keras
+from keras import ops
+
+Tensor = Any
+BATCH = 100
+MOST_LAYERS = 8
+
+
+def look(model: keras.Model, images: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
+    """The scores, and the output of each layer that has a kernel. Capsules on a grid keep that grid."""
+    if not isinstance(model, nets.Network):
+        return _listen(model, images)
+    layers, outputs = {}, model.trace(images)
+    for before, (name, output) in zip([images, *outputs.values()], outputs.items(), strict=False):
+        if (kind := model.kinds[name]) == "primary":
+            stage = model.stages[name]
+            grid = stage.conv.compute_output_shape(tuple(before.shape))[1:3]
+            output = ops.reshape(output, (-1, *grid, stage.types, stage.dims))
+        elif kind == "em" and name == "classes":
+            output = output[:, 0, 0]
+        if kind not in ("norm", "pool"):
+            layers[name] = output
+    return model.scores(outputs["classes"]), layers
+
+
+def batches(model: keras.Model, images: np.ndarray) -> Iterator[tuple[np.ndarray, dict[str, np.ndarray]]]:
+    """`look`, a batch at a time and as arrays."""
+    for start in range(0, len(images), BATCH):
+        scores, layers = look(model, ops.convert_to_tensor(images[start : start + BATCH]))
+        yield np.asarray(scores, np.float32), {name: np.asarray(output, np.float32) for name, output in layers.items()}
+
+
+def untrained(model: keras.Model) -> keras.Model | None:
+    """The same architecture with fresh random weights, or None if Keras can't copy it."""
+    keras.utils.set_random_seed(2022)
+    if isinstance(model, nets.Network):
+        copy = model.from_config(model.get_config())
+        copy.pixels = model.pixels
+        return copy
+    try:
+        copy = keras.models.clone_model(model)
+    except (TypeError, ValueError, NotImplementedError):
+        return None
+    return None if set(map(id, copy.weights)) & set(map(id, model.weights)) or not model.weights else copy
+
+
+def _listen(model: keras.Model, images: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
+    """Record the layers as they are called, which works for nested and subclassed models too."""
+    heard: dict[str, Tensor] = {}
+
+    def recording(name: str, call: Callable[..., Tensor]) -> Callable[..., Tensor]:
+        def record(*args: Any, **kwargs: Any) -> Tensor:
+            output = call(*args, **kwargs)
+            if ops.is_tensor(output) and len(output.shape) > 1 and output.shape[0] == images.shape[0]:
+                heard[name if name not in heard and name != "pixels" else f"{name} ({len(heard) + 1})"] = output
+            return output
+
+        return record
+
+    if not model.built:
+        model(images)
+    layers = list(dict.fromkeys(_with_kernels(model)))
+    try:
+        for layer in layers:
+            vars(layer)["call"] = recording(layer.name, layer.call)
+        scores = model(images, training=False)
+    finally:
+        for layer in layers:
+            vars(layer).pop("call", None)
+    scores = scores[0] if isinstance(scores, list | tuple) else scores
+    if len(scores.shape) == 1 or scores.shape[1] == 1:
+        scores = ops.stack([1 - ops.ravel(scores), ops.ravel(scores)], 1)
+    names = list(heard)
+    if len(names) > MOST_LAYERS:  # the last two, and others spread evenly
+        names = [names[i] for i in np.linspace(0, len(names) - 3, MOST_LAYERS - 2, dtype=int)] + names[-2:]
+    return scores, {name: heard[name] for name in names}
+
+
+def _with_kernels(model: keras.Model) -> Iterator[keras.Layer]:
+    for layer in model.layers:
+        if isinstance(layer, keras.Model):
+            yield from _with_kernels(layer)
+        elif any(len(weight.shape) > 1 for weight in layer.weights):
+            yield layer

@@ -1,0 +1,107 @@
+"""Confidence on varied test images, and how well the decoder redraws them from the predicted class's capsule."""
+
+from typing import Any
+
+import numpy as np
+from scipy import ndimage
+from skimage.metrics import structural_similarity
+
+from capsnb.evidence import Probe
+from capsnb.metrics.calibration import probabilities
+from capsnb.probes import Subject
+from capsnb.probes.sample import EXAMPLES, Sample, thumbnails
+
+VARIATIONS = ("original", "rotated", "flipped", "zoomed", "distorted")
+MOST_VARIED = 300
+NUDGES = (-0.3, -0.2, -0.1, 0.0, 0.1, 0.2, 0.3)
+
+
+def probe(subject: Subject) -> Probe:
+    """Each measure has a row for each variation. Past the first `MOST_VARIED` images, only the original's is filled."""
+    sample, model, kind = Sample.of(subject), subject.model, subject.run.kind
+    images, decodes = sample.images, has_decoder(model)
+    names = ["predicted", "confidence", *["error", "ssim", "mean_error", "mean_ssim"] * decodes]
+    arrays = {name: np.full((len(VARIATIONS), len(images)), np.nan, np.float32) for name in names}
+    means, drawn = _class_means(subject) if decodes else None, []
+    for place, variation in enumerate(VARIATIONS):
+        varied = vary(images[:MOST_VARIED] if place else images, variation)
+        if decodes:
+            scores, capsules, redrawn = redraw(model, varied)
+            drawn.append(redrawn[:EXAMPLES])
+        else:
+            scores = subject.predict(varied)
+        predicted = scores.argmax(1)
+        found = [predicted, (probabilities(scores, kind) if kind == "logits" else scores).max(1)]
+        if means is not None:
+            found += [*likeness(varied, redrawn), *likeness(varied, means[predicted])]
+        for name, values in zip(names, found, strict=True):
+            arrays[name][place, : len(varied)] = values
+        if decodes and not place:
+            arrays["mistakes"] = np.flatnonzero(predicted != sample.about["labels"])[:EXAMPLES]
+            arrays["redrawn_mistakes"] = thumbnails(redrawn[arrays["mistakes"]])
+            arrays["sweeps"] = thumbnails(np.array([sweep(model, one) for one in capsules[: 3 // images.shape[3]]]), 32)
+    if decodes:
+        arrays["redrawn"] = thumbnails(np.array(drawn))
+    return Probe(sample.about | arrays, {"variations": VARIATIONS, "nudges": NUDGES})
+
+
+def vary(images: np.ndarray, variation: str) -> np.ndarray:
+    """Turn by 15°, mirror left to right, enlarge by a fifth, or bend smoothly. Every image is changed alike."""
+    if variation in ("original", "flipped"):
+        return images[:, :, ::-1].copy() if variation == "flipped" else images
+    shape = np.array(images.shape[1:3])[:, None, None]
+    y, x = offset = np.indices(images.shape[1:3]) - (shape - 1) / 2
+    cos, sin = np.cos(np.radians(15)), np.sin(np.radians(15))
+    source = (shape - 1) / 2 + {
+        "rotated": np.array([cos * y + sin * x, cos * x - sin * y]),
+        "zoomed": offset / 1.2,
+        "distorted": offset + 0.05 * shape * np.sin(3 * np.pi * offset / shape)[::-1],
+    }[variation]
+    planes = np.moveaxis(images, 3, 1).reshape(-1, *images.shape[1:3])
+    moved = np.array([ndimage.map_coordinates(plane, source, order=1, mode="nearest") for plane in planes])
+    return np.moveaxis(moved.reshape(len(images), -1, *images.shape[1:3]), 1, 3)
+
+
+def likeness(images: np.ndarray, copies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each copy's mean squared error and its SSIM, for pixels in 0..1."""
+    window = min(7, (min(images.shape[1:3]) - 1) | 1)
+    ssim = [
+        structural_similarity(image, copy, win_size=window, data_range=1, channel_axis=2) if window > 2 else np.nan
+        for image, copy in zip(images, copies, strict=True)
+    ]
+    return np.square(images - copies).mean((1, 2, 3)), np.array(ssim)
+
+
+def has_decoder(model: Any) -> bool:
+    if model is None:
+        return False
+    from capsnb.nets import Network
+
+    return isinstance(model, Network) and model.decoder is not None
+
+
+def redraw(model: Any, images: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The scores, the class capsules, and the images redrawn from the longest capsule. No label is used."""
+    from capsnb.probes.opened import batches
+
+    parts = [(scores, layers["classes"]) for scores, layers in batches(model, images)]
+    scores, capsules = map(np.concatenate, zip(*parts, strict=True))
+    return scores, capsules, np.asarray(model.decoder(capsules))
+
+
+def sweep(model: Any, capsules: np.ndarray) -> np.ndarray:
+    """One image redrawn with each dimension of its longest capsule nudged: (dimensions, nudges, …image)."""
+    dims, longest = capsules.shape[1], np.linalg.norm(capsules, axis=1).argmax()
+    moves = np.einsum("de,n->dne", np.eye(dims), NUDGES).reshape(-1, 1, dims).astype(np.float32)
+    redrawn = np.asarray(model.decoder(capsules + moves, np.full(len(moves), longest)))
+    return redrawn.reshape(dims, len(NUDGES), *redrawn.shape[1:])
+
+
+def _class_means(subject: Subject) -> np.ndarray:
+    """Each class's mean training image, which is undefined if it has none."""
+    data, train = subject.data, subject.rows.train
+    means = np.full((len(subject.rows.classes), *data.x.shape[1:]), np.nan, np.float32)
+    for place, label in enumerate(subject.rows.classes):
+        if len(members := train[data.y[train] == label]):
+            means[place] = data.x[members].mean(0) / 255
+    return means
