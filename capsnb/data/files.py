@@ -2,7 +2,6 @@
 
 import gzip
 import lzma
-import os
 import re
 import shutil
 import tarfile
@@ -66,7 +65,7 @@ def open_files(path: Path) -> Iterator[tuple[dict[str, Opener], set[str]]]:
 
 
 def _name(path: Path, raw: str) -> str:
-    steps = os.fsencode(raw).decode(errors="backslashreplace").split("/")
+    steps = raw.encode(errors="surrogateescape").decode(errors="backslashreplace").split("/")
     if ".." in steps:
         raise InputError(f"{path} holds {raw!r}, which points outside it. Pack the folder again with relative names.")
     return unicodedata.normalize("NFC", "/".join(step for step in steps if step not in ("", ".")))

@@ -179,7 +179,7 @@ def one_spelling(labels: dict[str, Label], notes: list[str]) -> dict[str, Label]
     """Join classes such as `Cat` and `cat`, or `1` and `1.0`, under the commoner name. `A` and `a` stay apart."""
 
     def key(name: str) -> str:
-        return re.sub(r"^(\d+)\.0$", r"\1", name.strip().casefold()) if len(name) > 1 else name
+        return re.sub(r"^(\d+)\.0$", r"\1", " ".join(name.split()).casefold()) if len(name) > 1 else name
 
     usual: dict[str, str] = {}
     for name, _ in Counter(sorted(label.name for label in labels.values())).most_common():

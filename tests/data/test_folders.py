@@ -168,6 +168,11 @@ def test_a_competitions_form_gives_no_labels(load):
     assert is_pets(data) and len(data.skipped) == 12
 
 
+def test_kinds_of_space_make_no_new_class(load):
+    table = sheet(row="{n}.png,a {label}").replace("3.png,a ", "3.png,a\xa0")
+    assert load(pets("{n}.png") | {"labels.csv": table}).class_names == ["a cat", "a dog"]
+
+
 def test_rows_and_files_without_a_partner_are_named(load):
     data = load(pets("{n}.png") | {"labels.csv": sheet(count=11) + "\ngone.png,dog"})
     assert data.skipped == [
