@@ -24,7 +24,7 @@ def probe(subject: Subject) -> Probe:
     `entropy` (n, layers, 9): of a child's couplings, where 1 is an even split. `variation` (n, layers): the share of a
     child's couplings that moves between this image and another.
 
-    `longest_STAGE` is each capsule's greatest length. For a few `examples`, `couplings` (examples, 9, children, classes)
+    `longest_STAGE` is each capsule's greatest length. For a few `examples`, `couplings` (examples, 9, i, classes)
     follows the longest children of the class capsules, and `lengths` (examples, 9, classes) those capsules.
     """
     model = subject.model

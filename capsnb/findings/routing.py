@@ -1,0 +1,96 @@
+"""M3: does accuracy peak at three iterations, and do more overfit? And does routing do anything here?"""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from capsnb.evidence import Evidence, Probe, Run, Scored
+from capsnb.findings.sweeps import gap, harm, lead, lenders, sampled, spec_of
+from capsnb.findings.verdicts import Claim, Finding, judge
+from capsnb.metrics import Estimate, mean_interval, wilson
+
+
+def by_iterations(evidence: Evidence) -> dict[str, dict[int, list[Run]]]:
+    """Each model's runs for each number of iterations."""
+    models: dict[str, dict[int, list[Run]]] = {}
+    for run in evidence.runs("routing"):
+        models.setdefault(run.name, {}).setdefault(spec_of(run).model.routings, []).append(run)
+    return models
+
+
+def changed(predicted: np.ndarray, scored: Scored) -> Estimate:
+    """The share of predictions that differ from the model's own."""
+    differs = predicted != scored.predicted
+    if scored.groups is None or not differs.any():  # resampling no changes would claim certainty
+        return wilson(differs.sum(), len(differs if scored.groups is None else np.unique(scored.groups)))
+    return mean_interval(differs, scored.labels, scored.groups)
+
+
+def findings(evidence: Evidence) -> list[Finding]:
+    claims = []
+    for name, sweep in by_iterations(evidence).items():
+        claims += _retrained(name, sweep, lenders(evidence, sweep.get(3, [])))
+    for run, probe in evidence.probes("routing", "routing"):
+        claims += _replaced(run, probe)
+    return judge(evidence, "routing", claims)
+
+
+def _retrained(name: str, sweep: dict[int, list[Run]], borrowed: list[list[Run]]) -> list[Claim]:
+    def having(words: str, *counts: int) -> dict[str, list[Run]]:
+        return {f"{name} with {words}": [run for count in counts for run in sweep.get(count, [])]}
+
+    def peak(top: Sequence[Run], *sides: Sequence[Run]) -> Estimate:
+        """A peak needs a lead on both sides, so each end of the interval is the lower of the two."""
+        leads = [lead(top, side, borrowed=borrowed) for side in sides]
+        value, low, high = np.min([(one.value, one.low, one.high) for one in leads], 0).tolist()
+        return Estimate(value, low, high, all(one.across_seeds for one in leads))
+
+    three, more = having("3 iterations", 3), having("more than 3 iterations", *(n for n in sweep if n > 3))
+    return [
+        Claim(
+            f"M3-peak-{name}",
+            f"The accuracy of {name} peaks at three routing iterations",
+            three | having("fewer than 3 iterations", 1, 2) | more,
+            peak,
+            measure="the lead of three over the mean of fewer, or of more if that lead is smaller,",
+        ),
+        Claim(
+            f"M3-overfit-{name}",
+            f"With more than three iterations, {name} overfits more",
+            more | three,
+            partial(lead, measure=gap, borrowed=borrowed),
+            measure="the mean growth of the gap between training and validation accuracy",
+        ),
+        Claim(
+            f"routing-helps-{name}",
+            f"Trained with three iterations, {name} is more accurate than with one, which is no routing at all",
+            three | having("1 iteration", 1),
+            partial(lead, borrowed=borrowed),
+        ),
+    ]
+
+
+def _replaced(run: Run, probe: Probe) -> list[Claim]:
+    scored, uniform = sampled(run, probe), probe.arrays["uniform"]
+    share = changed(uniform, scored)
+    return [
+        Claim(
+            f"routing-changes-{run.name}",
+            f"Routing decides more than 1 in 100 of the trained {run.name}’s predictions",
+            {run.name: [run]},
+            Estimate(100 * share.value, 100 * share.low, 100 * share.high),
+            measure="the share that uniform couplings change",
+            unit="in 100",
+            bound=1,
+            architecture=False,
+        ),
+        Claim(
+            f"routing-needed-{run.name}",
+            f"The trained {run.name} loses accuracy when its couplings are made uniform",
+            {run.name: [run]},
+            harm(scored.predicted, uniform, scored),
+            measure="the loss",
+            architecture=False,
+        ),
+    ]

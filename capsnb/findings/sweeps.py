@@ -1,0 +1,65 @@
+"""Paired effects for the two studies that retrain a network with one thing changed: routing and ablation."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from capsnb.evidence import Evidence, Probe, Run, Scored
+from capsnb.metrics import Estimate, add_seeds, mean_interval
+from capsnb.specs import RunSpec
+
+Measure = Callable[[Run], tuple[Scored, np.ndarray]]  # some rows, and a value for each
+
+
+def spec_of(run: Run) -> RunSpec:
+    assert run.spec is not None, "only tables of scores have no spec, and they have no sweeps"
+    return run.spec
+
+
+def accuracy(run: Run) -> tuple[Scored, np.ndarray]:
+    return run.test, run.test.correct
+
+
+def gap(run: Run) -> tuple[Scored, np.ndarray]:
+    """Training accuracy less validation accuracy."""
+    held_out = run.validation or run.test
+    return held_out, float(run.info["train_accuracy"]) - held_out.correct
+
+
+def level(runs: Sequence[Run], measure: Measure = accuracy) -> Estimate:
+    """A measure's mean over runs, with an interval for the choice of images alone."""
+    scored = measure(runs[0])[0]
+    return mean_interval(_by_seed(runs, measure), scored.labels, scored.groups)
+
+
+def lead(
+    first: Sequence[Run], second: Sequence[Run], measure: Measure = accuracy, borrowed: Sequence[Sequence[Run]] = ()
+) -> Estimate:
+    """`first` minus `second`, with the variance between seeds. Runs that share a seed count as one, their mean."""
+    a, b, scored = _by_seed(first, measure), _by_seed(second, measure), measure(first[0])[0]
+    paired = mean_interval(a.mean(0) - b.mean(0), scored.labels, scored.groups)
+    lent = [[float(measure(run)[1].mean()) for run in runs if not run.flag] for runs in borrowed]
+    return add_seeds(paired, a.mean(1).tolist(), b.mean(1).tolist(), borrowed=lent)
+
+
+def lenders(evidence: Evidence, runs: Sequence[Run]) -> list[list[Run]]:
+    """The core study's seeds of a network that is also among these runs, at the same width."""
+    networks = {spec_of(run).model for run in runs}
+    return [seeds for seeds in evidence.core().values() if seeds[0].spec and seeds[0].spec.model in networks]
+
+
+def sampled(run: Run, probe: Probe) -> Scored:
+    """The run's own scores on the rows that a probe looked at, in the probe's order."""
+    test, order = run.test, np.argsort(run.test.rows)
+    at = order[np.searchsorted(test.rows, probe.arrays["rows"], sorter=order)]
+    return Scored(test.rows[at], test.labels[at], test.scores[at], None if test.groups is None else test.groups[at])
+
+
+def harm(before: np.ndarray, after: np.ndarray, scored: Scored) -> Estimate:
+    """The accuracy lost when one model's predictions change from `before` to `after`."""
+    return mean_interval(1.0 * (before == scored.labels) - (after == scored.labels), scored.labels, scored.groups)
+
+
+def _by_seed(runs: Sequence[Run], measure: Measure) -> np.ndarray:
+    seeds = sorted({spec_of(run).seed for run in runs})
+    return np.array([np.mean([measure(run)[1] for run in runs if spec_of(run).seed == seed], 0) for seed in seeds])
