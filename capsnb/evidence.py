@@ -101,5 +101,8 @@ class Evidence(Protocol):
     def runs(self, study: str) -> list[Run]:
         """Every run of a study. Their specs tell them apart."""
 
+    def repeats(self) -> list[list[Run]]:
+        """Lists of runs that differ only in their seed, to lend their variance to a core study with one seed."""
+
     def probes(self, name: str, study: str = "core") -> list[tuple[Run, Probe]]:
         """A probe's evidence for each run of the study that it applies to."""

@@ -82,7 +82,8 @@ def _cnnwp(spec: ModelSpec, classes: int) -> list[Stage]:
 def _capsem(spec: ModelSpec, classes: int) -> list[Stage]:
     return [
         Stage("conv1", "conv", scaled(64, spec.width), 5, spec.stride),
-        Stage("conv2", "conv", scaled(64, spec.width), 5, 2, "same"),
+        Stage("conv2", "conv", scaled(64, spec.width), 5, 2),
+        Stage("normalised", "norm"),
         Stage("primary", "poses", scaled(8, spec.width), dims=17),  # a 4×4 pose and an activation
         Stage("hidden1", "em", scaled(16, spec.width), 3, 2, dims=17),
         Stage("hidden2", "em", scaled(16, spec.width), 3, dims=17),

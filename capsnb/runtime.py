@@ -26,7 +26,7 @@ def cache_folder() -> Path:
 
 
 def book_folder() -> Path:
-    """The folder that holds `_config.yml`, `_toc.yml` and `book/`: inside an installed package, or else the checkout."""
+    """The folder that holds `_config.yml`, `_toc.yml` and `book/`: in the installed package, or else the checkout."""
     package = Path(__file__).resolve().parent
     return package / "_book" if (package / "_book").is_dir() else package.parent
 

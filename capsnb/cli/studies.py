@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from capsnb.cli.scores import KindOption, PositiveOption
 from capsnb.errors import InputError
 
 if TYPE_CHECKING:
@@ -43,8 +44,8 @@ def report(
     scores: Annotated[
         list[Path] | None, Option(help="A table of scores, in place of --data. Repeat it to compare.")
     ] = None,
-    kind: Annotated[str | None, Option(help="What the tables hold: probabilities, lengths, logits or labels.")] = None,
-    positive: Annotated[str | None, Option(help="The class that a table's only score column is for.")] = None,
+    kind: KindOption = None,
+    positive: PositiveOption = None,
 ) -> None:
     """Train what is missing, evaluate it and write a report."""
     from capsnb import reporting

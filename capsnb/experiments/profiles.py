@@ -53,10 +53,10 @@ PROFILES = {
         Profile("smoke", _SMOKE, _SMOKE, replace(_SMOKE, stride=2), _SMOKE, 40, (1, 3), small_set_seeds=1),
         Profile(
             "quick",
-            core=Recipe(0.25, 80_000, (4, 8)),
-            sweeps=Recipe(0.25, 27_000, (3, 4)),
-            capture=Recipe(0.125, 30_000, (5, 8), stride=2, held_out=1000),
-            imbalance=Recipe(0.125, 45_000, (4, 8)),
+            core=Recipe(0.25, 68_000, (4, 8)),
+            sweeps=Recipe(0.125, 18_000, (3, 3)),
+            capture=Recipe(0.125, 24_000, (4, 6), stride=2, held_out=1000),
+            imbalance=Recipe(0.125, 32_000, (3, 6)),
             sample=600,
         ),
         Profile(

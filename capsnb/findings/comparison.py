@@ -14,6 +14,6 @@ def findings(evidence: Evidence) -> list[Finding]:
     pairs = list(combinations(sorted(models, key=lambda name: name != "di"), 2))
     if ("di" in models) != ("dr" in models):
         pairs.insert(0, ("di", "dr"))
-    effect = partial(difference, borrowed=getattr(evidence, "repeats", list)())
+    effect = partial(difference, borrowed=evidence.repeats())
     claims = [Claim(f"{a}-beats-{b}", f"{a} is more accurate than {b}", pick(models, a, b), effect) for a, b in pairs]
     return judge(evidence, "core", claims)

@@ -13,13 +13,19 @@ Tensor = Any
 class Conv(keras.layers.Conv2D):
     """`Conv2D`, computed in the frequency domain where that is faster."""
 
+    learning = False
+
+    def call(self, inputs: Tensor, training: bool | None = None) -> Tensor:
+        self.learning = bool(training)
+        return super().call(inputs)
+
     def convolution_op(self, inputs: Tensor, kernel: Tensor) -> Tensor:
         ordinary = self.groups == 1 and self.dilation_rate == (1, 1) and self.data_format == "channels_last"
         if not (fast.enabled() and ordinary and self.strides[0] == self.strides[1]):
             return super().convolution_op(inputs, kernel)
         from capsnb.nets.fast.convolution import convolve
 
-        return convolve(inputs, kernel, self.strides[0], self.padding)
+        return convolve(self, inputs, kernel)
 
 
 @keras.saving.register_keras_serializable("capsnb")

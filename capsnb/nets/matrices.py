@@ -3,19 +3,22 @@
 A capsule is 17 numbers: a 4×4 pose, then an activation.
 """
 
-from math import sqrt
 from typing import Any
 
 import keras
 import numpy as np
 from keras import ops
 
-from capsnb.nets.features import Conv, Normalise
+from capsnb.nets.features import Conv
 from capsnb.nets.vectors import check_counts
 
 Tensor = Any
 VARIANCE_FLOOR = 1e-2
 EPSILON = 1e-7
+# The data assigned to a parent is rescaled to about this much, so that every layer's activations have a like range.
+DATA_PER_PARENT = 50.0
+# The inverse temperature is about 0.001, so beta_a is learned in thousands. Otherwise Adam could never move it enough.
+BETA_A_UNIT = 2000.0
 
 
 def em_route(
@@ -23,40 +26,43 @@ def em_route(
 ) -> tuple[Tensor, Tensor]:
     """Fit one Gaussian to each parent's votes, and return the parents' poses and activations.
 
-    `votes` is (batch, positions, slots, child types, parent types, 16) and `activations` is (batch, positions, slots,
-    child types). `windows` is (positions, slots): the position of the children that each slot of a window sees.
+    `windows` is (slots, positions): the position of the children in each slot of each parent position's window.
+    A child i is a slot and a type, and n runs over positions and then images. With n last, every sum adds whole rows.
+    `votes` is (i, parent types j, 16, n) and `activations` (i, 1, 1, n). The results are (j, 16, n) and (j, 1, n).
     """
-    _, _, slots, types, parents, _ = votes.shape
-    owners = _owners(windows)
-    seen = np.bincount(windows.ravel())[windows]  # by how many windows
-    assigned = ops.convert_to_tensor(1 / (seen * parents), votes.dtype)[..., None, None]
-    usual = len(np.unique(windows)) * types / (len(windows) * parents)  # what a parent gets if all share alike
+    (children, parents), (slots, positions) = votes.shape[:2], windows.shape
+    types = children // slots
+    usual = len(np.unique(windows)) * types / (positions * parents)  # what a parent gets if all share alike
+    beta_a, beta_u = ops.reshape(beta_a, (-1, 1, 1)), ops.reshape(beta_u, (-1, 1, 1))
+    seen = np.bincount(windows.ravel())[windows].astype("float32")  # by how many windows
+    weights = ops.reshape(activations, (slots, types, positions, -1)) / (parents * seen[:, None, :, None])
+    weights = ops.reshape(weights, (children, 1, 1, -1))
     for step in range(iterations):
         # M-step: each parent's mean, variance and activation, from the votes assigned to it
-        weights = assigned * ops.expand_dims(activations, -1)  # (batch, positions, slots, types, parents)
-        amount = ops.sum(weights, (2, 3), keepdims=True)
-        shares = ops.expand_dims(weights / (amount + EPSILON), -1)
-        mean = ops.sum(shares * votes, (2, 3), keepdims=True)
+        amount = ops.sum(weights, 0)  # (j, 1, n)
+        shares = weights / (amount + EPSILON)
+        mean = ops.sum(shares * votes, 0)  # (j, 16, n)
         squares = ops.square(votes - mean)
-        variance = ops.sum(shares * squares, (2, 3), keepdims=True) + VARIANCE_FLOOR
-        log_spread = 0.5 * ops.sum(ops.log(variance), -1)
-        cost = (16 * beta_u + log_spread) * amount * (DATA / usual)
-        logit = 0.01 * (1 - 0.95 ** (step + 1)) * (BETA * beta_a - cost)
-        if step == iterations - 1:
-            break
-        # E-step: each child shares itself among every parent that sees it, at whatever position
-        fit = ops.log_sigmoid(logit) - log_spread - 0.5 * ops.sum(squares / variance, -1)
-        by_slot = ops.reshape(ops.logsumexp(fit, -1), (-1, len(windows) * slots, types))
-        by_slot = ops.pad(by_slot, [(0, 0), (0, 1), (0, 0)], constant_values=-1e30)
-        by_child = ops.logsumexp(ops.take(by_slot, owners, axis=1), 2)  # (batch, child positions, types)
-        assigned = ops.exp(fit - ops.expand_dims(ops.take(by_child, windows, axis=1), -1))
-    return mean[:, :, 0, 0], ops.sigmoid(logit[:, :, 0, 0])
+        variance = ops.sum(shares * squares, 0) + VARIANCE_FLOOR
+        log_spread = 0.5 * ops.sum(ops.log(variance), 1, keepdims=True)  # (j, 1, n)
+        cost = (16 * beta_u + log_spread) * amount * (DATA_PER_PARENT / usual)
+        logit = 0.01 * (1 - 0.95 ** (step + 1)) * (BETA_A_UNIT * beta_a - cost)
+        if step < iterations - 1:
+            # E-step: each child shares itself among every parent that sees it, at whatever position
+            fit = ops.log_sigmoid(logit) - log_spread - ops.sum(squares * (0.5 / variance), 2, keepdims=True)
+            weights = activations * ops.exp(fit - _over_windows(ops.logsumexp(fit, 1), windows))  # (i, j, 1, n)
+    return mean, ops.sigmoid(logit)
 
 
-import os
-
-DATA = float(os.environ.get("DATA", 100))
-BETA = float(os.environ.get("BETA", 1000))
+def _over_windows(fit: Tensor, windows: np.ndarray) -> Tensor:
+    """For each child, the log-sum-exp of `fit` over all the windows that hold it. From (i, 1, n) to (i, 1, 1, n)."""
+    slots, positions = windows.shape
+    types = fit.shape[0] // slots
+    fit = ops.transpose(ops.reshape(fit, (slots, types, positions, -1)), (1, 0, 2, 3))
+    fit = ops.pad(ops.reshape(fit, (types, windows.size, -1)), [(0, 0), (0, 1), (0, 0)], constant_values=-1e30)
+    total = ops.logsumexp(ops.take(fit, _owners(windows), axis=1), 2)  # (types, child positions, batch)
+    total = ops.transpose(ops.take(total, windows, axis=1), (1, 0, 2, 3))  # (slots, types, positions, batch)
+    return ops.reshape(total, (slots * types, 1, 1, -1))
 
 
 def _owners(windows: np.ndarray) -> np.ndarray:
@@ -88,7 +94,7 @@ class PrimaryPoses(keras.Layer):
 
     def call(self, features: Tensor) -> Tensor:
         capsules = ops.reshape(self.conv(features), (-1, *features.shape[1:3], self.types, 17))
-        return ops.concatenate([capsules[..., :16], ops.sigmoid(capsules[..., 16:])], -1)
+        return ops.where(np.arange(17) < 16, capsules, ops.sigmoid(capsules))
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"types": self.types}
@@ -113,14 +119,14 @@ class MatrixCapsules(keras.Layer):
         windows = np.lib.stride_tricks.sliding_window_view(np.arange(height * width).reshape(height, width), window)
         windows = windows[:: self.strides, :: self.strides]
         self.grid = windows.shape[:2]
-        self.windows = windows.reshape(-1, window[0] * window[1])
-        self.coordinates = np.zeros((height * width, 1, 1, 16), "float32")
-        self.coordinates[:, 0, 0, 3] = np.repeat((np.arange(height) + 0.5) / height, width)
-        self.coordinates[:, 0, 0, 7] = np.tile((np.arange(width) + 0.5) / width, height)
+        self.windows = windows.reshape(-1, window[0] * window[1]).T
+        row, column, _ = np.indices((height, width, child_types)).reshape(3, -1)
+        self.coordinates = np.zeros((len(row), 1, 16, 1), "float32")
+        self.coordinates[:, 0, 3, 0], self.coordinates[:, 0, 7, 0] = (row + 0.5) / height, (column + 0.5) / width
         self.kernel = self.add_weight(
             name="kernel",
             shape=(self.kernel_size**2 or 1, child_types, self.types, 4, 4),
-            initializer=keras.initializers.RandomNormal(stddev=float(os.environ.get("STD", 1))),
+            initializer=keras.initializers.RandomNormal(stddev=0.5),
         )
         self.beta_a = self.add_weight(name="beta_a", shape=(self.types,), initializer="zeros")
         self.beta_u = self.add_weight(name="beta_u", shape=(self.types,), initializer="zeros")
@@ -130,19 +136,19 @@ class MatrixCapsules(keras.Layer):
 
     def call(self, capsules: Tensor) -> Tensor:
         _, height, width, child_types, _ = capsules.shape
-        positions, slots = self.windows.shape
-        capsules = ops.reshape(capsules, (-1, height * width, child_types, 17))
-        children = ops.take(capsules, self.windows, axis=1)  # (batch, positions, slots, child types, 17)
-        poses = ops.reshape(children[..., :16], (-1, positions, slots, child_types, 4, 4))
-        kernel = ops.broadcast_to(self.kernel, (slots, *self.kernel.shape[1:]))
-        votes = ops.einsum("bpsixy,sijyz->bpsijxz", poses, kernel)
-        votes = ops.reshape(votes, (-1, positions, slots, child_types, self.types, 16))
+        slots = len(self.windows)
+        children = slots * child_types
+        capsules = ops.transpose(ops.reshape(capsules, (-1, height * width, child_types * 17)), (1, 2, 0))
+        seen = ops.take(capsules, self.windows, axis=0)  # (slots, positions, types × 17, batch)
+        seen = ops.transpose(seen, (0, 2, 1, 3))
+        poses, activations = ops.split(ops.reshape(seen, (children, 17, -1)), [16], axis=1)
+        kernel = ops.reshape(ops.broadcast_to(self.kernel, (slots, *self.kernel.shape[1:])), (children, -1, 4))
+        votes = ops.reshape(ops.matmul(kernel, ops.reshape(poses, (children, 4, -1))), (children, self.types, 16, -1))
         if not self.kernel_size:
             votes = votes + self.coordinates
-        pose, activation = em_route(votes, children[..., 16], self.windows, self.beta_a, self.beta_u, self.routings)
-        return ops.reshape(
-            ops.concatenate([pose, ops.expand_dims(activation, -1)], -1), (-1, *self.grid, self.types, 17)
-        )
+        parents = em_route(votes, activations[:, None], self.windows, self.beta_a, self.beta_u, self.routings)
+        parents = ops.reshape(ops.concatenate(parents, 1), (self.types * 17, self.windows.shape[1], -1))
+        return ops.reshape(ops.transpose(parents, (2, 1, 0)), (-1, *self.grid, self.types, 17))
 
     def get_config(self) -> dict[str, Any]:
         names = ("types", "kernel_size", "strides", "routings")

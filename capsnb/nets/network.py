@@ -12,6 +12,7 @@ from keras import ops
 from capsnb import layouts
 from capsnb.errors import InputError, choose
 from capsnb.layouts import Stage
+from capsnb.nets import fast
 from capsnb.nets.features import Conv, Normalise
 from capsnb.nets.matrices import MatrixCapsules, PrimaryPoses, spread_loss
 from capsnb.nets.optimiser import Adam
@@ -108,6 +109,13 @@ class Network(keras.Model):
         top = self.trace(images, training)["classes"]
         object.__setattr__(self, "_top", top)  # for compute_loss, which Keras calls next with the scores alone
         return self.scores(top)
+
+    def predict_step(self, *args: Any) -> Tensor:
+        before = fast.predicting.set(True)
+        try:
+            return super().predict_step(*args)
+        finally:
+            fast.predicting.reset(before)
 
     def compute_loss(
         self,

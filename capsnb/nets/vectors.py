@@ -84,7 +84,7 @@ class PrimaryCapsules(keras.Layer):
         return input_shape[0], prod(self.conv.compute_output_shape(input_shape)[1:]) // self.dims, self.dims
 
     def call(self, features: Tensor, training: bool = False) -> Tensor:
-        grid = self.conv(features)  # (batch, height, width, types × dims)
+        grid = self.conv(features, training=training)  # (batch, height, width, types × dims)
         capsules = ops.reshape(grid, (-1, prod(grid.shape[1:]) // self.dims, self.dims))  # (batch, capsules, dims)
         if self.normalise is not None:
             capsules = self.normalise(capsules, training=training)

@@ -133,6 +133,13 @@ class Study:
             self._runs[study] = [_pooled(runs) for runs in folds.values()]
         return self._runs[study]
 
+    def repeats(self) -> list[list[Run]]:
+        """The routing study's narrow runs at three iterations, by model, if they are at hand with several seeds."""
+        if self.scores or (self.seeds or self.profile.sweeps.seeds) == 1 or "routing" not in self.studies:
+            return []
+        runs = [run for run in self.runs("routing") if run.spec and run.spec.model.routings == 3]
+        return [[run for run in runs if run.name == name] for name in dict.fromkeys(run.name for run in runs)]
+
     def probes(self, name: str, study: str = "core") -> list[tuple[Run, Probe]]:
         """A probe's evidence for each run of the study that it applies to."""
         return [(run, probe) for run, probe in self._probed(name, study) if "left_out" not in probe.info]
@@ -150,6 +157,11 @@ class Study:
     def images(self, rows: Any) -> np.ndarray | None:
         """These rows' uint8 images, or None if the data isn't at hand."""
         return None if self.data is None else self.data.x[np.asarray(rows, int)]
+
+    @cached_property
+    def pictured(self) -> "Study":
+        """The study to draw picture figures from: this one, or the embedded digits where the data isn't at hand."""
+        return self if self.scores or self.data is not None else Study(store=self.store.folder)
 
     def model(self, name: str) -> Any:
         """The core study's trained Keras model of the first seed."""

@@ -7,17 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from capsnb import nets  # noqa: I001  (it starts TensorFlow quietly)
-
-import keras
-import tensorflow as tf
-
+from capsnb import nets
 from capsnb.errors import InputError
 from capsnb.nets.network import compiled
 from capsnb.specs import RunSpec
 from capsnb.store import Store
 from capsnb.training import own
 from capsnb.training.feed import Feed
+
+# isort: split
+# After `nets`, which starts TensorFlow quietly
+import keras
+import tensorflow as tf
 
 
 def new_model(spec: RunSpec, feed: Feed, builder: Callable[..., Any] | None) -> keras.Model:

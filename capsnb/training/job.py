@@ -20,12 +20,7 @@ from capsnb.training.feed import Feed
 
 
 def missing_probes(job: Job, store: Store) -> list[str]:
-    return [
-        name
-        for name in job.probes
-        if __import__("importlib.util").util.find_spec(f"capsnb.probes.{name}")
-        and store.probe(job.probe_key(name)) is None
-    ]
+    return [name for name in job.probes if store.probe(job.probe_key(name)) is None]
 
 
 def is_done(job: Job, store: Store, weights: bool = False) -> bool:
@@ -64,8 +59,6 @@ def carry_out(
         store.put_run(run)
     subject = Subject(run, predict, model if own.is_keras(model) else None, data, feed.rows, job.sample)
     for name in probes:
-        if __import__("importlib.util").util.find_spec(f"capsnb.probes.{name}") is None:
-            continue  # TEMP
         store.put_probe(job.probe_key(name), run_probe(name, subject))
     store.finish(spec.key)
 

@@ -37,9 +37,17 @@ def as_floats(images: np.ndarray) -> np.ndarray:
 def predictor(name: str, model: Any, classes: int) -> Callable[[np.ndarray], np.ndarray]:
     """A function from images, as uint8 or as floats in 0..1, to checked scores of shape (n, classes)."""
 
+    lone_logit = False
+
     def predict(images: np.ndarray) -> np.ndarray:
+        nonlocal lone_logit
         batches = (images[start : start + BATCH] for start in range(0, len(images), BATCH))
-        return np.concatenate([one(as_floats(x) if x.dtype == np.uint8 else x.astype(np.float32)) for x in batches])
+        scores = np.concatenate([one(as_floats(x) if x.dtype == np.uint8 else x.astype(np.float32)) for x in batches])
+        if scores.ndim == 2:
+            return scores
+        # One score for the second of two classes: a probability, unless it has been seen outside 0..1
+        lone_logit = lone_logit or kind_of(scores[:, None]) == "logits"
+        return np.stack([-scores / 2, scores / 2] if lone_logit else [1 - scores, scores], 1)
 
     def one(x: np.ndarray) -> np.ndarray:
         if not is_keras(model):
@@ -60,8 +68,7 @@ def _checked(name: str, output: Any, count: int, classes: int) -> np.ndarray:
     if scores.dtype.kind not in "biuf" or not np.isfinite(scores).all():
         raise InputError(f"The model {name!r} returned scores that aren't finite numbers. Check its output.")
     if classes == 2 and scores.shape in ((count,), (count, 1)):
-        positive = scores.reshape(count).astype(np.float32)
-        return np.stack([1 - positive, positive], 1)
+        return scores.reshape(count).astype(np.float32)
     if scores.shape != (count, classes):
         raise InputError(
             f"The model {name!r} returned shape {scores.shape} for {count} images. "

@@ -1,8 +1,12 @@
 """Exact rewrites of the plain layers for TensorFlow on a CPU. They use the same weights."""
 
 import os
+from contextvars import ContextVar
 
 import keras
+
+# True while a prediction step is traced, where no gradient can be asked for
+predicting = ContextVar("predicting", default=False)
 
 
 def enabled() -> bool:

@@ -1,28 +1,42 @@
-"""Convolution as one small matrix product for each frequency.
+"""Choose between the plain and the spectral convolution, by shape and batch size."""
 
-The Fourier transforms are real matrix products too, and a complex product takes three real ones:
-(a + bi)(c + di) = (p - r) + (p + q)i, where p = (a + b)c, q = a(d - c) and r = b(c + d).
-Along the width the frequencies lie halfway between the usual ones. They then come in conjugate pairs, so that
-half of them carry everything. Only the outputs that wrap round the edge differ, and those are dropped.
-"""
+from math import ceil, prod
+from typing import Any
+from weakref import WeakKeyDictionary
 
-from math import ceil
-
-import numpy as np
 import tensorflow as tf
 
+from capsnb.nets import fast
+from capsnb.nets.fast.spectral import Spectral
 
-def convolve(x: tf.Tensor, kernel: tf.Tensor, stride: int, padding: str) -> tf.Tensor:
-    """The faster of the two convolutions for this shape and batch."""
-    kernel = tf.convert_to_tensor(kernel)
+# Rough costs in nanoseconds, fitted to both forms on two cores. Only their ratios matter.
+START, PER_OPERATION, PER_KERNEL_FLOAT, PER_IMAGE_FLOAT = 1e6, 1 / 250, 0.7, 1.0
+TRAINING_GAIN = 1.6  # the spectral gradient reuses the forward transforms, and the plain one has nothing to reuse
+LARGEST_SPECTRUM = 64_000_000  # floats
+
+_kept: WeakKeyDictionary = WeakKeyDictionary()  # by layer and image size: a kernel, and its spectrum
+
+
+def convolve(layer: Any, x: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
+    kernel, stride = tf.convert_to_tensor(kernel), layer.strides[0]
 
     def plain() -> tf.Tensor:
-        return tf.nn.conv2d(x, kernel, stride, padding.upper())
+        return tf.nn.conv2d(x, kernel, stride, layer.padding.upper())
+
+    if not x.shape[1:].is_fully_defined():
+        return plain()
+    sides = list(zip(x.shape[1:3], kernel.shape[:2], strict=True))
+    extra = [
+        max(0, (ceil(side / stride) - 1) * stride + size - side) * (layer.padding == "same") for side, size in sides
+    ]
+    form = Spectral((x.shape[1] + extra[0], x.shape[2] + extra[1]), kernel.shape, stride)
+    keep = fast.predicting.get()
 
     def spectral() -> tf.Tensor:
-        return spectral_conv(_pad_same(x, kernel, stride) if padding == "same" else x, kernel, stride)
+        padded = tf.pad(x, [[0, 0], *([n // 2, n - n // 2] for n in extra), [0, 0]]) if any(extra) else x
+        return form(padded, _kept_spectrum(layer, form, kernel) if keep else form.spectrum(kernel))
 
-    least = smallest_batch(x.shape[1:3], kernel.shape, stride, padding) if x.shape[1:].is_fully_defined() else None
+    least = smallest_batch(form, prod(kernel.shape), layer.learning, keep)
     if least is None:
         return plain()
     if x.shape[0] is not None:
@@ -30,69 +44,29 @@ def convolve(x: tf.Tensor, kernel: tf.Tensor, stride: int, padding: str) -> tf.T
     return tf.cond(tf.shape(x)[0] >= least, spectral, plain)
 
 
-def smallest_batch(image: tuple[int, ...], kernel: tuple[int, ...], stride: int, padding: str) -> int | None:
-    return 16 if kernel[2] >= 16 else None
+def smallest_batch(form: Spectral, weights: int, training: bool, kept: bool) -> int | None:
+    """The batch size from which the spectral form is faster, if there is one."""
+    spectrum = form.products * form.channels * form.filters
+    plain = 2 * form.out_height * form.out_width * weights * PER_OPERATION * (TRAINING_GAIN if training else 1)
+    transforms = form.products * (form.channels + form.filters) * (PER_IMAGE_FLOAT + 4 * form.height * PER_OPERATION)
+    saved = plain - 2 * spectrum * PER_OPERATION - transforms
+    if saved <= 0 or spectrum > LARGEST_SPECTRUM:
+        return None
+    return ceil((START + spectrum * PER_KERNEL_FLOAT * (0.4 if kept else 1)) / saved)
 
 
-def spectral_conv(x: tf.Tensor, kernel: tf.Tensor, stride: int = 1) -> tf.Tensor:
-    """A valid convolution of (batch, height, width, channels) images."""
-    out_height, out_width = ((x.shape[axis + 1] - kernel.shape[axis]) // stride + 1 for axis in (0, 1))
-    k_height, k_width = (ceil(side / stride) for side in kernel.shape[:2])
-    height, width = out_height + k_height - 1, out_width + k_width - 1
-    channels, filters = stride**2 * kernel.shape[2], kernel.shape[3]
+def _kept_spectrum(layer: Any, form: Spectral, kernel: tf.Tensor) -> tf.Tensor:
+    """Transform the kernel only when it differs from the one last seen."""
+    sizes = _kept.setdefault(layer, {})
+    if (size := (form.height, form.width)) not in sizes:
+        with tf.init_scope():
+            shapes = kernel.shape, (form.products, form.channels, form.filters)
+            sizes[size] = [tf.Variable(tf.zeros(shape), trainable=False) for shape in shapes]
+    seen, spectrum = sizes[size]
 
-    # A strided convolution is an ordinary one over the image's phases, taken as more channels.
-    x = _fit(x, 1, (height * stride, width * stride))
-    x = tf.reshape(x, [-1, height, stride, width, channels // stride])
-    x = tf.transpose(x, [3, 1, 0, 2, 4])  # (width, height, batch, channels…)
-    kernel = _fit(kernel, 0, (k_height * stride, k_width * stride))
-    kernel = tf.transpose(tf.reshape(kernel, [k_height, stride, k_width, -1]), [2, 0, 1, 3])
+    def renew() -> tf.Tensor:
+        spectrum.assign(form.spectrum(kernel))
+        seen.assign(kernel)
+        return spectrum.value()
 
-    bins = ceil(width / 2)
-    along_w = np.exp(-2j * np.pi * np.outer(np.arange(bins) + 0.5, np.arange(width)) / width)
-    along_h = np.exp(-2j * np.pi * np.outer(np.arange(height), np.arange(height)) / height)
-    left = _transform(x, along_w, along_h, [[1, 1], [1, 0], [0, 1]])
-    right = _transform(kernel, along_w[:, :k_width].conj(), along_h[:, :k_height].conj(), [[1, 0], [-1, 1], [1, 1]])
-    count = bins * 3 * height
-    products = tf.matmul(tf.reshape(left, [count, -1, channels]), tf.reshape(right, [count, channels, filters]))
-
-    back_h = np.kron([[1, 0, -1], [1, 1, 0]], np.eye(height))  # from p, q and r to real and imaginary parts
-    back_h = _as_real(along_h.conj()[:out_height] / height) @ back_h
-    paired = np.where(2 * np.arange(bins) + 1 == width, 1, 2)
-    back_w = (along_w.conj().T * paired)[:out_width] / width
-    back_w = np.stack([back_w.real, -back_w.imag], 2).reshape(out_width, 2 * bins)
-    y = _apply(back_h, tf.reshape(products, [bins, 3 * height, -1]))  # (bins, 2 × out_height, batch × filters)
-    y = _apply(back_w, tf.reshape(y, [2 * bins, -1]))
-    return tf.transpose(tf.reshape(y, [out_width, out_height, -1, filters]), [2, 1, 0, 3])
-
-
-def _transform(t: tf.Tensor, along_w: np.ndarray, along_h: np.ndarray, mixes: list[list[int]]) -> tf.Tensor:
-    """From (width, height, …) to (bins, 3 × frequencies, …): three mixes of each real and imaginary part."""
-    bins, width = along_w.shape
-    t = _apply(np.stack([along_w.real, along_w.imag], 1).reshape(2 * bins, width), tf.reshape(t, [width, -1]))
-    mixed = np.kron(mixes, np.eye(len(along_h))) @ _as_real(along_h)
-    return _apply(mixed, tf.reshape(t, [bins, mixed.shape[1], -1]))
-
-
-def _as_real(matrix: np.ndarray) -> np.ndarray:
-    """The real matrix that acts on real parts stacked over imaginary parts."""
-    return np.block([[matrix.real, -matrix.imag], [matrix.imag, matrix.real]])
-
-
-def _apply(matrix: np.ndarray, t: tf.Tensor) -> tf.Tensor:
-    return tf.matmul(tf.constant(matrix, t.dtype), t)
-
-
-def _fit(t: tf.Tensor, first: int, sides: tuple[int, int]) -> tf.Tensor:
-    """Crop, or pad with zeros, two neighbouring axes to these sides."""
-    extra = [0] * 4
-    extra[first : first + 2] = np.subtract(sides, t.shape[first : first + 2])
-    if min(extra) < 0:
-        t = t[(slice(None),) * first + (slice(sides[0]), slice(sides[1]))]
-    return tf.pad(t, [[0, max(0, n)] for n in extra]) if max(extra) > 0 else t
-
-
-def _pad_same(x: tf.Tensor, kernel: tf.Tensor, stride: int) -> tf.Tensor:
-    sides = zip(x.shape[1:3], kernel.shape[:2], strict=True)
-    totals = [max(0, (ceil(side / stride) - 1) * stride + size - side) for side, size in sides]
-    return tf.pad(x, [[0, 0], *([total // 2, total - total // 2] for total in totals), [0, 0]])
+    return tf.cond(tf.reduce_all(kernel == seen), spectrum.value, renew)

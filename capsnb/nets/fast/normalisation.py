@@ -29,10 +29,10 @@ def normalise(x: tf.Tensor, gamma: tf.Tensor, beta: tf.Tensor, epsilon: float) -
 
 
 @tf.function(jit_compile=True, autograph=False)
-def _affine(x, a, b):
+def _affine(x: tf.Tensor, a: tf.Tensor, b: tf.Tensor) -> tf.Tensor:
     return x * a + b
 
 
 @tf.function(jit_compile=True, autograph=False)
-def _blend(x, a, y, b, c):
+def _blend(x: tf.Tensor, a: tf.Tensor, y: tf.Tensor, b: tf.Tensor, c: tf.Tensor) -> tf.Tensor:
     return x * a + y * b + c
