@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from capsnb.evidence import Evidence, Probe, Run, Scored
-from capsnb.findings.sweeps import gap, harm, lead, lenders, sampled, spec_of
+from capsnb.evidence import Evidence, Probe, Run
+from capsnb.findings.sweeps import gap, harm, lead, lenders, rate, sampled, spec_of
 from capsnb.findings.verdicts import Claim, Finding, judge
-from capsnb.metrics import Estimate, mean_interval, wilson
+from capsnb.metrics import Estimate
 
 
 def by_iterations(evidence: Evidence) -> dict[str, dict[int, list[Run]]]:
@@ -17,14 +17,6 @@ def by_iterations(evidence: Evidence) -> dict[str, dict[int, list[Run]]]:
     for run in evidence.runs("routing"):
         models.setdefault(run.name, {}).setdefault(spec_of(run).model.routings, []).append(run)
     return models
-
-
-def changed(predicted: np.ndarray, scored: Scored) -> Estimate:
-    """The share of predictions that differ from the model's own."""
-    differs = predicted != scored.predicted
-    if scored.groups is None or not differs.any():  # resampling no changes would claim certainty
-        return wilson(differs.sum(), len(differs if scored.groups is None else np.unique(scored.groups)))
-    return mean_interval(differs, scored.labels, scored.groups)
 
 
 def findings(evidence: Evidence) -> list[Finding]:
@@ -73,7 +65,7 @@ def _retrained(name: str, sweep: dict[int, list[Run]], borrowed: list[list[Run]]
 
 def _replaced(run: Run, probe: Probe) -> list[Claim]:
     scored, uniform = sampled(run, probe), probe.arrays["uniform"]
-    share = changed(uniform, scored)
+    share = rate(uniform != scored.predicted, scored)
     return [
         Claim(
             f"routing-changes-{run.name}",

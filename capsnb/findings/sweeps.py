@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from capsnb.evidence import Evidence, Probe, Run, Scored
-from capsnb.metrics import Estimate, add_seeds, mean_interval
+from capsnb.metrics import Estimate, add_seeds, mean_interval, wilson
 from capsnb.specs import RunSpec
 
 Measure = Callable[[Run], tuple[Scored, np.ndarray]]  # some rows, and a value for each
@@ -26,9 +26,21 @@ def gap(run: Run) -> tuple[Scored, np.ndarray]:
     return held_out, float(run.info["train_accuracy"]) - held_out.correct
 
 
+def rate(hits: np.ndarray, scored: Scored) -> Estimate:
+    """The share of these rows for which something holds."""
+    if scored.groups is None:
+        return wilson(hits.sum(), len(hits))
+    if hits.all() or not hits.any():  # resampling would claim certainty
+        groups = len(np.unique(scored.groups))
+        return wilson(hits[0] * groups, groups)
+    return mean_interval(hits, scored.labels, scored.groups)
+
+
 def level(runs: Sequence[Run], measure: Measure = accuracy) -> Estimate:
     """A measure's mean over runs, with an interval for the choice of images alone."""
-    scored = measure(runs[0])[0]
+    scored, values = measure(runs[0])
+    if len(runs) == 1 and values.dtype == bool:
+        return rate(values, scored)
     return mean_interval(_by_seed(runs, measure), scored.labels, scored.groups)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import PowerNorm
+from matplotlib.colors import TwoSlopeNorm
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
@@ -39,20 +39,25 @@ def couplings(
     now = lengths[step - 1]
     bars.bar(range(len(classes)), now, color=np.where(np.arange(len(classes)) == truth, "#009e73", "#999999"))
     answer, true = (label(classes[index], 18) for index in (now.argmax(), truth))
-    bars.set(ylabel="Length", ylim=(0, 1), title=f"Iteration {step}: predicts “{answer}”; the truth is “{true}”")
-    # One scale for all iterations, whose square root keeps the first small moves visible
-    cells = grid.imshow(shares[step - 1], aspect="auto", cmap="Blues", norm=PowerNorm(0.5, 0, float(shares.max())))
+    bars.set(ylabel="Length", ylim=(0, 1), title=f"Predicts “{answer}”, for “{true}”")
+    fig.suptitle(f"Iteration {step}")
+    even = 1 / len(classes)  # white, on one scale for all iterations
+    scale = TwoSlopeNorm(even, min(float(shares.min()), 0.99 * even), max(float(shares.max()), 1.01 * even))
+    cells = grid.imshow(shares[step - 1], aspect="auto", cmap="PuOr", norm=scale)
     grid.set(ylabel=f"The {shares.shape[1]} longest children", xlabel="Class capsule", yticks=[])
     class_ticks(grid, classes)
     key.set_axis_off()
-    fig.colorbar(cells, cax=key.inset_axes((0.6, 0, 0.12, 1)), label="Coupling", ticklocation="left")
+    ticks = np.array([scale.vmin, even, scale.vmax])
+    fig.colorbar(
+        cells, key.inset_axes((0.6, 0, 0.12, 1)), label="Coupling", ticklocation="left", ticks=ticks, format="%.2f"
+    )
     return fig
 
 
 def votes(cast: np.ndarray, shares: np.ndarray, parents: np.ndarray, names: Sequence[str], title: str = "") -> Figure:
     """Two-dimensional votes (children, parents, 2), each as thick as its coupling, and the parents that they make."""
     fig, axes = figure(1, len(names), height=3.9, sharey=True)
-    reach = 1.25 * max(1, np.abs(cast).max())
+    reach = 1.15 * max(1, np.abs(cast).max())
     for j, ax in enumerate(axes):
         ax.add_patch(Circle((0, 0), 1, fill=False, color="#bbbbbb", linestyle=":"))
         for i, tint in enumerate(class_colours(len(cast))):

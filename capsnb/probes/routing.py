@@ -9,6 +9,7 @@ from capsnb import nets
 from capsnb.evidence import Probe
 from capsnb.nets.vectors import RoutedCapsules, length, route, squash
 from capsnb.probes import NotApplicable, Subject
+from capsnb.probes.sample import Sample
 
 ITERATIONS = 9
 REPLACEMENTS = ("uniform", "random", "swapped")
@@ -37,9 +38,8 @@ def probe(subject: Subject) -> Probe:
         raise NotApplicable("it has no routing")
 
     rng, test = np.random.default_rng(0), subject.run.test
-    # Left in random order, so that an image's neighbour in its batch is any other image.
-    places = rng.permutation(len(test.rows))[: subject.sample]
-    rows, found = test.rows[places], defaultdict(list)
+    # In random order, so that an image's neighbour in its batch is any other image.
+    rows, found = rng.permutation(Sample.of(subject).about["rows"]), defaultdict(list)
     for batch in np.array_split(rows, -(-len(rows) // BATCH)):
         trace = model.trace(subject.data.x[batch] / np.float32(255))
         for key, value in _look(layers, trace, rng).items():
@@ -47,7 +47,7 @@ def probe(subject: Subject) -> Probe:
     arrays = {key: np.concatenate(parts) for key, parts in found.items()}
     arrays |= {key: value.max(0) for key, value in arrays.items() if key.startswith("longest_")}
 
-    wrong = test.rows[places[~test.correct[places]]][: EXAMPLES // 3]
+    wrong = rows[np.isin(rows, test.rows[~test.correct])][: EXAMPLES // 3]
     examples = np.concatenate([rows[~np.isin(rows, wrong)][: EXAMPLES - len(wrong)], wrong])
     arrays |= _follow(model, subject.data.x[examples] / np.float32(255))
     small = {key: value.astype(np.float16 if value.dtype.kind == "f" else np.int16) for key, value in arrays.items()}

@@ -8,6 +8,7 @@ from capsnb import nets
 from capsnb.evidence import Probe
 from capsnb.layouts import DI_LAYERS
 from capsnb.probes import NotApplicable, Subject
+from capsnb.probes.sample import Sample
 
 BATCH = 100
 
@@ -21,9 +22,7 @@ def probe(subject: Subject) -> Probe:
     model = subject.model
     if not isinstance(model, nets.Network) or model.spec.name != "di" or model.spec.without:
         raise NotApplicable("only the whole di has its layers silenced")
-    rng = np.random.default_rng(0)
-    rows = rng.permutation(subject.run.test.rows)[: subject.sample]
-    usual = model.trace(subject.data.x[rng.permutation(subject.rows.train)[:BATCH]] / np.float32(255))
+    sample, usual = Sample.of(subject), model.trace(Sample.of(subject, BATCH, subject.rows.train).images)
     means = {name: np.mean(usual[name], axis=0) for name in DI_LAYERS}
     choices = [without for count in range(len(DI_LAYERS)) for without in combinations(DI_LAYERS, count)]
 
@@ -31,8 +30,8 @@ def probe(subject: Subject) -> Probe:
         given = {name: np.repeat(output[None], len(images), 0) for name, output in outputs.items()}
         return np.argmax(model.scores(model.trace(images, given=given)["classes"]), 1).astype(np.int16)
 
-    batches = [subject.data.x[rows[start : start + BATCH]] / np.float32(255) for start in range(0, len(rows), BATCH)]
-    arrays = {"rows": rows}
+    batches = np.split(sample.images, range(BATCH, len(sample.images), BATCH))
+    arrays = {"rows": sample.about["rows"]}
     for way, scale in (("zero", 0), ("mean", 1)):
         columns = [
             [predict(x, {name: scale * means[name] for name in without}) for x in batches] for without in choices
