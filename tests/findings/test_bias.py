@@ -1,0 +1,124 @@
+"""The chapters on biased data, on made-up evidence whose verdicts are known."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from capsnb.evidence import Probe, Run, Scored
+from capsnb.explorers.outputs import source
+from capsnb.findings import findings_of
+from capsnb.metrics.priors import conditions, over_represented
+from capsnb.metrics.robustness import curves
+from capsnb.plots.imbalance import matrices
+from capsnb.plots.robustness import accuracy_curves, answers, settings, summaries
+from capsnb.specs import DataSpec, ModelSpec, RunSpec, TrainSpec
+from capsnb.transforms import TRANSFORMATIONS
+
+NETWORKS = ("cnnwp", "vcapss", "vcapsd", "vcapst", "capsem")
+LABELS = np.arange(600) % 3
+DIFFICULTY = (np.arange(600) + 0.5) / 600
+CLAIMS = [f"F{number}" for number in range(1, 12)]
+
+
+def guesses(accuracy):
+    return np.where(accuracy > DIFFICULTY, LABELS, (LABELS + 1) % 3)
+
+
+def run_of(name, sampling, predicted, seed=0):
+    scored = Scored(np.arange(600), LABELS, np.eye(3)[predicted] * 0.8 + 0.1)
+    info = {"train_counts": [80, 10, 10] if sampling == "imbalanced" else [40] * 3}
+    return Run(
+        name,
+        "lengths",
+        scored,
+        scored,
+        RunSpec(ModelSpec(name), TrainSpec(), DataSpec("", sampling=sampling), seed),
+        info=info,
+    )
+
+
+def as_published(name, sampling, transformation, size):
+    """The paper's claims, come true."""
+    kind, place = TRANSFORMATIONS[transformation], NETWORKS.index(name)
+    if transformation == "shear" or (sampling, transformation) == ("sparse-rotation", "rotation"):
+        return 0.9
+    if size in kind.sparse if sampling != "uniform" else kind.familiar[0] <= size <= kind.familiar[1]:
+        return 0.9
+    if transformation == "scale":
+        return 0.7 + 0.04 * place * (-1 if sampling == "uniform" and size < 1 else 1)
+    return 0.9 if name == "capsem" else 0.6 + 0.04 * bool(place)
+
+
+def otherwise(name, sampling, transformation, size):
+    """The networks in the opposite order, unlike under rotation, and hurt by shear."""
+    worse = 0.1 * (transformation == "shear" and abs(size) > 0.5) + 0.02 * NETWORKS.index(name)
+    return as_published(NETWORKS[4 - NETWORKS.index(name)], sampling, transformation, size) - worse
+
+
+def evidence_of(
+    accuracy=as_published, gaps=(0.1, 0.12, 0.14, 0.04, 0.25), lead=0.017, names=NETWORKS, stuck=(), seeds=1
+):
+    probed, runs = [], []
+    for name, seed in ((name, seed) for name in names for seed in range(seeds)):
+        for sampling in ("uniform", *(f"sparse-{one}" for one in TRANSFORMATIONS)):
+            arrays = {"examples": np.arange(3)}
+            for one in (one for one in TRANSFORMATIONS if sampling in ("uniform", f"sparse-{one}")):
+                arrays[one] = np.array([guesses(accuracy(name, sampling, one, x)) for x in TRANSFORMATIONS[one].grid])
+                arrays[f"{one}.scores"] = np.eye(3, dtype=np.float16)[arrays[one][:, :3]]
+            predicted = guesses(0.9) * ((name, sampling) not in stuck)
+            probed.append((run_of(name, sampling, predicted, seed), Probe(arrays)))
+        level = 0.8 + lead * (name != "cnnwp") + 0.01 * seed
+        skewed = np.where(gaps[NETWORKS.index(name)] > DIFFICULTY, 0, guesses(level))
+        for sampling, predicted in (("balanced", guesses(level)), ("imbalanced", skewed), ("control", guesses(level))):
+            runs.append(run_of(name, sampling, predicted * ((name, sampling) not in stuck), seed))
+    return SimpleNamespace(assessed=True, probes=lambda *_: probed, runs=lambda _: runs)
+
+
+def found(evidence):
+    return {f.id: f for chapter in ("transformations", "sparse", "imbalance") for f in findings_of(chapter, evidence)}
+
+
+def test_evidence_that_agrees_with_the_paper_supports_it():
+    findings = found(evidence_of())
+    for id in [*CLAIMS, "F4-uniform", "F4-sparse", "F11-imbalance", "skew-costs", "unfamiliar-costs"]:
+        assert findings[id].verdict == "supported", findings[id].text
+        assert "speaks only of these trained models" in findings[id].text
+    assert findings["F1"].effect.value == pytest.approx(0.04)
+    assert findings["F3"].effect.value == pytest.approx((3 * 0.04 + 0.3) / 4)
+
+
+def test_evidence_against_the_paper_contradicts_it():
+    findings = found(evidence_of(otherwise, gaps=(0.1, 0.12, 0.14, 0.25, 0.04), lead=0.15))
+    for id in {*CLAIMS, "F11-imbalance"} - {"F8"}:
+        assert findings[id].verdict == "contradicted", findings[id].text
+
+
+def test_a_failed_run_voids_only_the_claims_that_need_it():
+    stuck = [("vcapsd", "uniform"), ("vcapss", "sparse-translation"), ("capsem", "imbalanced"), ("vcapst", "control")]
+    findings = found(evidence_of(stuck=stuck))
+    assert [id for id in CLAIMS if findings[id].verdict == "not assessed"] == ["F1", "F2", "F10"]
+    for id, name in (("F3", "vcapsd"), ("F7", "vcapss"), ("F9", "capsem"), ("skew-costs", "vcapst; capsem")):
+        assert findings[id].verdict == "supported" and f"failed to learn: {name}." in findings[id].text
+
+
+@pytest.mark.parametrize(("names", "assessed"), [((), []), (("vcapst",), ["F4", "F8"])])
+def test_missing_networks_leave_every_claim_listed(names, assessed):
+    findings = found(evidence_of(names=names, seeds=2))
+    assert [id for id in CLAIMS if findings[id].verdict != "not assessed"] == assessed
+    assert all(findings[id].effect.across_seeds for id in assessed)
+
+
+def test_summaries_and_figures_with_awkward_names():
+    evidence, classes = evidence_of(names=("cnnwp",)), ["<b>x</b>", "$a_b^$", "a long name " * 9]
+    sparse, sets = curves(evidence.probes(), sparse=True), conditions(evidence.runs(""))["cnnwp"]
+    summary = sparse["translation"]["cnnwp"].summary()
+    assert [effect.value for effect in summary.values()] == pytest.approx([0.9, 0.6, 0.6, 0.3])
+    assert summaries(sparse, {"beyond": "Beyond"}).loc[("rotation", "cnnwp"), "Beyond"] == "undefined"
+    assert settings(sets["balanced"]).loc["cnnwp", "test images"] == "600"
+    shown = answers(sparse["translation"], "translation", 5, classes, np.zeros((3, 10, 28, 3), np.uint8), sparse=True)
+    assert shown.axes[0].lines[0].get_ydata()[[1, 5]] == pytest.approx([0.9, 0.6])
+    pooled = matrices({"BAL": sets["balanced"]}, classes, over_represented(sets))
+    assert [bar.get_height() for bar in pooled.axes[0].patches] == pytest.approx([100 / 3] * 3)
+    for fig in (shown, pooled, accuracy_curves(sparse, sparse=True)):
+        assert source(fig).startswith("data:image")
