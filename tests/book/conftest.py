@@ -25,6 +25,7 @@ def visit(browser):
     def open_page(address, within="file://", **options):
         contexts.append(browser.new_context(**options))
         page = contexts[-1].new_page()
+        page.set_default_timeout(180_000)  # for a busy machine
         page.faults, page.loaded = [], []
 
         def screen(route):

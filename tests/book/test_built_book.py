@@ -59,7 +59,7 @@ def test_the_default_figure_shows_without_scripts_and_in_print(book, visit):
 def test_the_contents_open_on_a_phone(book, visit):
     page = visit((book / "index.html").as_uri(), viewport={"width": 390, "height": 800})
     page.locator(".primary-toggle:visible").click()
-    page.locator(".bd-links a[href='roc.html']").click(timeout=20_000)
+    page.locator(".bd-links a[href='roc.html']").click()
     page.wait_for_url("**/roc.html")
 
 

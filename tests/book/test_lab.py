@@ -50,10 +50,9 @@ def test_a_widget_redraws_its_figure(server, visit):
     assert server["url"].startswith("http://127.0.0.1:")
     assert server["token"]
     page = visit(f"{server['url']}?token={server['token']}", server["url"], viewport={"width": 1300, "height": 1000})
-    page.set_default_timeout(240_000)
     page.get_by_text("Python 3 | Idle").wait_for()
     page.get_by_role("menuitem", name="Run", exact=True).click()
-    page.get_by_role("menuitem", name="Run All Cells", exact=True).click()
+    page.locator(".lm-Menu").get_by_text("Run All Cells", exact=True).click()
     image = page.locator(".widget-html img")
     before = image.get_attribute("src")
     page.locator(".widget-dropdown select").first.select_option(index=1)
