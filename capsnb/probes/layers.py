@@ -38,7 +38,7 @@ def probe(subject: Subject) -> Probe:
     def read(features: np.ndarray) -> np.ndarray:
         return linear_probe(features, taught.about["labels"]) == tested.about["labels"]
 
-    examples = next(batches(model, tested.images[:EXAMPLES]))[1]
+    examples = next(batches(model, Sample.of(subject, EXAMPLES).images))[1]
     if not examples:
         raise NotApplicable("it has no layers with kernels")
     features, peaks = _survey(model, images)

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from capsnb import nets  # noqa: I001  (it starts TensorFlow quietly)
+from capsnb import nets  # first, since it starts TensorFlow quietly
 
+# isort: split
 import keras
 from keras import ops
 

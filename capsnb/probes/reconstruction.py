@@ -13,6 +13,7 @@ from capsnb.probes.sample import EXAMPLES, Sample, thumbnails
 
 VARIATIONS = ("original", "rotated", "flipped", "zoomed", "distorted")
 MOST_VARIED = 300
+SHOWN = 3  # images whose reconstructions are stored under every variation
 NUDGES = (-0.3, -0.2, -0.1, 0.0, 0.1, 0.2, 0.3)
 
 
@@ -27,7 +28,7 @@ def probe(subject: Subject) -> Probe:
         varied = vary(images[:MOST_VARIED] if place else images, variation)
         if decodes:
             scores, capsules, redrawn = redraw(model, varied)
-            drawn.append(redrawn[:EXAMPLES])
+            drawn.append(redrawn[:SHOWN])
         else:
             scores = subject.predict(varied)
         predicted = scores.argmax(1)

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from itertools import product
+from math import prod
 from typing import Any
 
 import numpy as np
 from scipy.stats import rankdata
 from skimage.transform import resize
 
+from capsnb import layouts
 from capsnb.evidence import Probe
 from capsnb.metrics.calibration import probabilities
 from capsnb.probes import Subject
@@ -71,11 +73,7 @@ def gradients(model: Any, kind: str, images: np.ndarray, classes: np.ndarray) ->
     maps = {} if to_pixels is None else {"gradient": np.abs(to_pixels).max(3)}
     if to_layer and to_layer[0] is not None:
         cam = np.einsum("nhwc,nc->nhw", convolutions[-1], np.mean(to_layer[0], (1, 2))).astype(np.float32)
-        if "twin" in getattr(model, "kinds", {}).values() and "conv3" in layers:
-            # di's conv3 sees two maps, one above the other. Add its two views, and drop the rows that span the seam.
-            half = max(1, cam.shape[1] - layers["conv1"].shape[1])
-            cam = cam[:, :half] + cam[:, -half:]
-        maps["Grad-CAM"] = _over_image(np.maximum(cam, 0), *images.shape[1:3])
+        maps["Grad-CAM"] = _over_image(model, cam, *images.shape[1:3])
     return maps
 
 
@@ -121,9 +119,19 @@ def _support(scores: Any, kind: str, classes: np.ndarray, log: Callable[[Any], A
     return (log(own + 1e-30) - log(others + 1e-30) if kind == "probabilities" else own)[:, 0]
 
 
-def _over_image(maps: np.ndarray, height: int, width: int) -> np.ndarray:
-    """Enlarge maps by their stride and centre them, since a convolution without padding has no output at the rim."""
-    stride = max(1, min(height // maps.shape[1], width // maps.shape[2]))
-    tall, wide = min(height, stride * maps.shape[1]), min(width, stride * maps.shape[2])
+def _over_image(model: Any, cam: np.ndarray, height: int, width: int) -> np.ndarray:
+    """Enlarge the positive part by its stride and centre it, since an unpadded convolution has no output at the rim."""
+    from capsnb.nets import Network
+
+    stride = max(1, min(height // cam.shape[1], width // cam.shape[2]))  # a guess, for a user's model
+    if isinstance(model, Network):
+        stages = layouts.stages(model.spec, model.n_classes)
+        last = max(place for place, stage in enumerate(stages) if stage.kind in ("conv", "twin"))
+        stride = prod(stage.stride for stage in stages[: last + 1] if stage.kind != "twin")
+        if any(stage.kind == "twin" for stage in stages[:last]):
+            # conv3 sees two maps, one above the other. Add its two views, and drop the rows that span the seam.
+            half = max(1, (cam.shape[1] - stages[last].kernel + 1) // 2)
+            cam = cam[:, :half] + cam[:, -half:]
+    tall, wide = min(height, stride * cam.shape[1]), min(width, stride * cam.shape[2])
     rim = [(spare // 2, spare - spare // 2) for spare in (0, height - tall, width - wide)]
-    return np.pad(resize(maps, (len(maps), tall, wide), order=1, mode="edge"), rim, "linear_ramp")
+    return np.pad(resize(np.maximum(cam, 0), (len(cam), tall, wide), order=1, mode="edge"), rim, "linear_ramp")

@@ -17,7 +17,7 @@ class Sample:
 
     @classmethod
     def of(cls, subject: Subject, most: int | None = None, rows: np.ndarray | None = None) -> "Sample":
-        """Some of the test rows, or of `rows`. Any first few keep the class shares, and start with one of each class."""
+        """Some of the test rows, or of `rows`. They start with one of each class, and then keep the class shares."""
         data = subject.data
         rows = np.random.RandomState(2022).permutation(subject.rows.test if rows is None else rows)
         labels = subject.rows.labels(data.y[rows])

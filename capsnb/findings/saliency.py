@@ -1,0 +1,75 @@
+"""M11: does Conv3 extract the most useful features? And do the saliency maps pass their two checks?"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from capsnb.evidence import Evidence, Probe, Run
+from capsnb.findings.probed import by_model, draws, mean
+from capsnb.findings.verdicts import Claim, Finding, judge
+from capsnb.metrics import interval
+
+ALIKE = 0.5  # a rank correlation
+
+
+def findings(evidence: Evidence) -> list[Finding]:
+    runs, layers = by_model(evidence, "layers")
+    claims = []
+    if "di" in layers and {"conv1", "conv2", "conv3"} <= set(layers["di"].info["layers"]):
+        claims += _conv3({"di": runs["di"]}, layers["di"])
+    for run, probe in evidence.probes("saliency"):
+        claims += _checks(run, probe)
+    return judge(evidence, "core", claims)
+
+
+def deletion_gain(probe: Probe, order: str) -> np.ndarray:
+    """For each image, how much lower the deletion curve lies in this order than in random order, on average."""
+    curves, shares = dict(zip(probe.info["orders"], probe.arrays["deletion"], strict=True)), probe.info["shares"]
+    return np.trapezoid(curves["random"] - curves[order], shares, axis=0) / shares[-1]
+
+
+def _conv3(runs: dict[str, list[Run]], probe: Probe) -> Iterator[Claim]:
+    place, trained = probe.info["layers"].index, probe.arrays["trained"]
+    first, second, third = (draws(probe, trained[place(name)]) for name in ("conv1", "conv2", "conv3"))
+    yield Claim(
+        "M11",
+        "Of the convolutions of di, conv3 extracts the most useful features",
+        runs,
+        interval(third - np.maximum(first, second)),
+        measure="its linear probe's lead over the better of conv1 and conv2",
+    )
+    yield Claim(
+        "M11-learned",
+        "The features of conv3 are more useful than those of the same layer with random weights",
+        runs,
+        mean(probe, trained[place("conv3")], probe.arrays["untrained"][place("conv3")]),
+        measure="the difference in the linear probe's accuracy",
+    )
+
+
+def _checks(run: Run, probe: Probe) -> Iterator[Claim]:
+    """Each check is of every method, so the worst one decides."""
+    methods, runs = probe.info["methods"], {run.name: [run]}
+    gains = np.array([draws(probe, deletion_gain(probe, method)) for method in methods])
+    yield Claim(
+        f"saliency-beats-random-{run.name}",
+        f"Every saliency method finds pixels that {run.name} needs more than random ones",
+        runs,
+        interval(gains.min(0)),
+        measure=f"the smallest gain over random deletion, that of {methods[gains[:, 0].argmin()]},",
+        architecture=False,
+    )
+    if "similarity" in probe.arrays:
+        alike = np.array([draws(probe, np.abs(row)) for row in probe.arrays["similarity"]])
+        worst = methods[np.nan_to_num(alike[:, 0], nan=-1).argmax()]
+        yield Claim(
+            f"saliency-needs-weights-{run.name}",
+            f"Every saliency map of {run.name} changes with random weights, to a rank correlation below {ALIKE}",
+            runs,
+            interval(np.fmax.reduce(alike)),
+            "below",
+            f"the strongest correlation, that of {worst},",
+            unit="",
+            bound=ALIKE,
+            architecture=False,
+        )

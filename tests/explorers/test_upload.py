@@ -1,0 +1,57 @@
+import io
+from datetime import datetime
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from capsnb import build_model
+from capsnb.errors import InputError
+from capsnb.explorers import outputs
+from capsnb.explorers.upload import controls, upload
+
+CLASSES = ["<b>x</b>", "$a_b_c$"]
+
+
+@pytest.fixture(scope="module")
+def model():
+    return build_model("dr", (18, 20, 1), 2, width=0.02)
+
+
+def send(box, name, content):
+    """Do what the browser does, and return the answer."""
+    file = {"name": name, "type": "", "size": len(content), "last_modified": datetime.now()}
+    box.children[0].children[0].value = (file | {"content": memoryview(content)},)
+    return box.children[1].value
+
+
+def test_an_image_of_any_size_and_format_gets_the_models_answer(model):
+    Image.new("RGB", (90, 50), "white").save(file := io.BytesIO(), "BMP")
+    scores = np.asarray(model(np.ones((1, 18, 20, 1))))[0]
+    html = send(controls(lambda _: model, ["dr"], CLASSES), "photo.jpg", file.getvalue())
+    assert f"Predicted: {['&lt;b&gt;x&lt;/b&gt;', '$a_b_c$'][scores.argmax()]} ({scores.max():.2f})" in html
+    assert "<img" in html and "<b>" not in html
+
+
+@pytest.mark.parametrize("content", [b"", b"plain words", b"\x89PNG\r\n\x1a\n cut off"])
+def test_a_broken_file_is_named(model, content):
+    html = send(controls(lambda _: model, ["dr"], CLASSES), "<i>.png", content)
+    assert 'role="alert"' in html and "&lt;i&gt;.png" in html and "upload.png" not in html
+
+
+def test_a_missing_model_says_how_to_make_one():
+    def missing(name):
+        raise InputError(f"Make {name} with capsnb train.")
+
+    box = controls(missing, ["di", "dr"], CLASSES)
+    assert "Make di with capsnb train." in send(box, "a.png", b"x")
+    box.children[0].children[1].value = "dr"
+    assert "Make dr with capsnb train." in box.children[1].value
+
+
+def test_a_built_page_gets_one_line_and_no_widget(monkeypatch):
+    shown = []
+    monkeypatch.setenv("CAPSNB_FRAMES", "4")
+    monkeypatch.setattr(outputs, "display", lambda forms, raw: shown.append(forms))
+    upload(None, ["di"], CLASSES)
+    assert [sorted(forms) for forms in shown] == [["text/html", "text/plain"]] and "JupyterLab" in shown[0]["text/html"]
