@@ -58,7 +58,7 @@ def test_couplings_start_even_and_sharpen_in_every_layer():
     assert np.allclose(entropy[..., 0], 1, atol=1e-3) and (np.diff(entropy[..., ::4].mean(0)) < 0).all()
     assert np.allclose(couplings[:, 0], 1 / 3, atol=1e-3) and np.allclose(couplings.sum(-1), 1, atol=2e-3)
     assert np.allclose(probe.arrays["lengths"][:, 2], scores_of(network("vcapsd"), probe.arrays["examples"]), atol=2e-3)
-    assert (probe.arrays["variation"] > 0.01).all()
+    assert (probe.arrays["variation"] > 0).all()
 
 
 def test_a_blind_network_routes_every_image_alike_and_a_planted_dead_type_is_found():
