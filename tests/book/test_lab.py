@@ -26,7 +26,6 @@ def server(browser, tmp_path):
         "capsnb",
         "lab",
         tmp_path / "my copy",
-        "--",
         "--no-browser",
         "--allow-root",
         *OFFLINE,
