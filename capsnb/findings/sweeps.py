@@ -49,7 +49,7 @@ def lead(
 ) -> Estimate:
     """`first` minus `second`, with the variance between seeds. Runs that share a seed count as one, their mean."""
     a, b, scored = _by_seed(first, measure), _by_seed(second, measure), measure(first[0])[0]
-    paired = mean_interval(a.mean(0) - b.mean(0), scored.labels, scored.groups)
+    paired = _paired(a.mean(0) - b.mean(0), scored)
     lent = [[float(measure(run)[1].mean()) for run in runs if not run.flag] for runs in borrowed]
     return add_seeds(paired, a.mean(1).tolist(), b.mean(1).tolist(), borrowed=lent)
 
@@ -69,7 +69,15 @@ def sampled(run: Run, probe: Probe) -> Scored:
 
 def harm(before: np.ndarray, after: np.ndarray, scored: Scored) -> Estimate:
     """The accuracy lost when one model's predictions change from `before` to `after`."""
-    return mean_interval(1.0 * (before == scored.labels) - (after == scored.labels), scored.labels, scored.groups)
+    return _paired(1.0 * (before == scored.labels) - (after == scored.labels), scored)
+
+
+def _paired(differences: np.ndarray, scored: Scored) -> Estimate:
+    """The mean difference. If no image tells two models apart, it is as doubtful as a rate that was never seen."""
+    if np.ptp(differences) > 1e-9:
+        return mean_interval(differences, scored.labels, scored.groups)
+    value, unseen = float(differences[0]), rate(np.zeros(len(differences), bool), scored).high
+    return Estimate(value, value - unseen, value + unseen)
 
 
 def _by_seed(runs: Sequence[Run], measure: Measure) -> np.ndarray:

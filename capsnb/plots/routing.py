@@ -39,18 +39,17 @@ def couplings(
     now = lengths[step - 1]
     bars.bar(range(len(classes)), now, color=np.where(np.arange(len(classes)) == truth, "#009e73", "#999999"))
     answer, true = (label(classes[index], 18) for index in (now.argmax(), truth))
-    bars.set(ylabel="Length", ylim=(0, 1), title=f"Predicts “{answer}”, for “{true}”")
+    bars.set(ylabel="Length", ylim=(0, 1), title=f"Predicted: {answer}\nTrue: {true}")
     fig.suptitle(f"Iteration {step}")
-    even = 1 / len(classes)  # white, on one scale for all iterations
-    scale = TwoSlopeNorm(even, min(float(shares.min()), 0.99 * even), max(float(shares.max()), 1.01 * even))
-    cells = grid.imshow(shares[step - 1], aspect="auto", cmap="PuOr", norm=scale)
+    # One logarithmic scale for all iterations, on which an even split is white
+    logs, even = np.log(np.maximum(shares.astype(float), 1e-3 / len(classes))), -np.log(len(classes))
+    ticks = [min(logs.min(), even - 0.05), even, max(logs.max(), even + 0.05)]
+    cells = grid.imshow(logs[step - 1], aspect="auto", cmap="PuOr", norm=TwoSlopeNorm(even, ticks[0], ticks[2]))
     grid.set(ylabel=f"The {shares.shape[1]} longest children", xlabel="Class capsule", yticks=[])
     class_ticks(grid, classes)
     key.set_axis_off()
-    ticks = np.array([scale.vmin, even, scale.vmax])
-    fig.colorbar(
-        cells, key.inset_axes((0.6, 0, 0.12, 1)), label="Coupling", ticklocation="left", ticks=ticks, format="%.2f"
-    )
+    scale = fig.colorbar(cells, key.inset_axes((0.6, 0, 0.12, 1)), label="Coupling", ticklocation="left")
+    scale.set_ticks(ticks, labels=[f"{share:.2f}" for share in np.exp(ticks)])
     return fig
 
 

@@ -9,7 +9,7 @@ import pytest
 from capsnb.evidence import Probe, Run, Scored
 from capsnb.findings import findings_of
 from capsnb.findings.ablation import by_layers, twins
-from capsnb.findings.sweeps import rate, sampled
+from capsnb.findings.sweeps import harm, rate, sampled
 from capsnb.specs import DataSpec, ModelSpec, RunSpec, TrainSpec
 
 N = 4000
@@ -98,6 +98,7 @@ def test_twins_that_differ_show_that_a_small_gap_is_noise():
 def test_no_change_in_a_few_groups_is_not_certainty():
     grouped = Scored(ROWS, LABELS, np.eye(2)[LABELS], np.arange(N) % 20)
     assert rate(np.zeros(N, bool), grouped).high == pytest.approx(1.96**2 / (20 + 1.96**2), abs=1e-3)
+    assert harm(LABELS, LABELS, grouped).high == -harm(LABELS, LABELS, grouped).low > 0.1
 
 
 def test_di_has_fewer_parameters_and_more_operations():
