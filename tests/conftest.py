@@ -28,3 +28,22 @@ def cli():
         return subprocess.run(command, capture_output=True, text=True, check=False, **options)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def patches():
+    """Make an easy set: each class has a bright patch at its own place, over noise."""
+    import numpy as np
+
+    def make(classes=2, each=40, shape=(28, 28, 1), seed=0):
+        random = np.random.default_rng(seed)
+        y = random.permutation(np.repeat(np.arange(classes), each))
+        x = random.integers(0, 80, (len(y), *shape), dtype=np.uint8)
+        across = int(np.ceil(np.sqrt(classes)))
+        height, width = (shape[0] - 4) // across, (shape[1] - 4) // across
+        for image, label in zip(x, y, strict=True):
+            top, left = 2 + label // across * height, 2 + label % across * width
+            image[top : top + height, left : left + width] += 170
+        return x, y
+
+    return make

@@ -14,7 +14,9 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (book.book, book.lab, studies.report, studies.train, scores.evaluate, studies.predict):
+app.command()(book.book)
+app.command(context_settings=book.LAB_SETTINGS)(book.lab)
+for command in (studies.report, studies.train, scores.evaluate, studies.predict):
     app.command()(command)
 app.add_typer(data.app, name="data")
 

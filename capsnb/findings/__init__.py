@@ -1,7 +1,6 @@
 """Computed verdicts. Each chapter has a module here, with `findings(evidence) -> list[Finding]`."""
 
 from importlib import import_module
-from importlib.util import find_spec
 
 from capsnb.errors import choose
 from capsnb.evidence import Evidence
@@ -27,5 +26,4 @@ CHAPTERS = {
 
 
 def findings_of(chapter: str, evidence: Evidence) -> list[Finding]:
-    module = f"{__name__}.{choose('chapter', chapter, CHAPTERS)}"
-    return import_module(module).findings(evidence) if find_spec(module) else []
+    return import_module(f"{__name__}.{choose('chapter', chapter, CHAPTERS)}").findings(evidence)

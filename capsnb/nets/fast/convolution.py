@@ -14,7 +14,7 @@ START, PER_OPERATION, PER_KERNEL_FLOAT, PER_IMAGE_FLOAT = 1e6, 1 / 250, 0.7, 1.0
 TRAINING_GAIN = 1.6  # the spectral gradient reuses the forward transforms, and the plain one has nothing to reuse
 LARGEST_SPECTRUM = 64_000_000  # floats
 
-_kept: WeakKeyDictionary = WeakKeyDictionary()  # by layer and image size: a kernel, and its spectrum
+_kept: WeakKeyDictionary = WeakKeyDictionary()  # by layer. Only a `Network` predicts, so the image size is fixed.
 
 
 def convolve(layer: Any, x: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
@@ -34,11 +34,13 @@ def convolve(layer: Any, x: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
 
     def spectral() -> tf.Tensor:
         padded = tf.pad(x, [[0, 0], *([n // 2, n - n // 2] for n in extra), [0, 0]]) if any(extra) else x
-        return form(padded, _kept_spectrum(layer, form, kernel) if keep else form.spectrum(kernel))
+        return form(padded, _kept[layer](form, kernel) if keep else form.spectrum(kernel))
 
     least = smallest_batch(form, prod(kernel.shape), layer.learning, keep)
     if least is None:
         return plain()
+    if keep and layer not in _kept:  # whatever this batch's size: only a function's first trace may make variables
+        _kept[layer] = KeptSpectrum(kernel.shape)
     if x.shape[0] is not None:
         return spectral() if x.shape[0] >= least else plain()
     return tf.cond(tf.shape(x)[0] >= least, spectral, plain)
@@ -55,18 +57,19 @@ def smallest_batch(form: Spectral, weights: int, training: bool, kept: bool) -> 
     return ceil((START + spectrum * PER_KERNEL_FLOAT * (0.4 if kept else 1)) / saved)
 
 
-def _kept_spectrum(layer: Any, form: Spectral, kernel: tf.Tensor) -> tf.Tensor:
-    """Transform the kernel only when it differs from the one last seen."""
-    sizes = _kept.setdefault(layer, {})
-    if (size := (form.height, form.width)) not in sizes:
+class KeptSpectrum:
+    """Transforms a kernel only when it differs from the one last seen."""
+
+    def __init__(self, shape: tf.TensorShape) -> None:
         with tf.init_scope():
-            shapes = kernel.shape, (form.products, form.channels, form.filters)
-            sizes[size] = [tf.Variable(tf.zeros(shape), trainable=False) for shape in shapes]
-    seen, spectrum = sizes[size]
+            self.seen = tf.Variable(tf.fill(shape, float("nan")), trainable=False)
+            self.spectrum = tf.Variable(0.0, trainable=False, shape=tf.TensorShape(None))
 
-    def renew() -> tf.Tensor:
-        spectrum.assign(form.spectrum(kernel))
-        seen.assign(kernel)
-        return spectrum.value()
+    def __call__(self, form: Spectral, kernel: tf.Tensor) -> tf.Tensor:
+        def renew() -> tf.Tensor:
+            self.spectrum.assign(form.spectrum(kernel))
+            self.seen.assign(kernel)
+            return self.spectrum.value()
 
-    return tf.cond(tf.reduce_all(kernel == seen), spectrum.value, renew)
+        spectrum = tf.cond(tf.reduce_all(kernel == self.seen), self.spectrum.value, renew)
+        return tf.ensure_shape(spectrum, (form.products, form.channels, form.filters))

@@ -1,0 +1,109 @@
+"""The fast layers against the plain ones: the same outputs and the same gradients."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from capsnb.nets import build_model, fast, features, load_model, optimiser, vectors
+from capsnb.nets.fast import convolution, routing
+from capsnb.nets.fast.spectral import Spectral
+
+import keras  # isort: skip
+import tensorflow as tf  # isort: skip
+
+pytestmark = pytest.mark.skipif(not fast.enabled(), reason="the fast layers are for TensorFlow on a CPU")
+
+
+def normal(seed, *shape):
+    return tf.constant(np.random.default_rng(seed).normal(size=shape), tf.float32)
+
+
+def value_and_gradients(function, *inputs):
+    with tf.GradientTape() as tape:
+        tape.watch([tensor for tensor in inputs if not isinstance(tensor, tf.Variable)])
+        value = function()
+        loss = tf.reduce_sum(value * normal(9, *value.shape))
+    return [value, *tape.gradient(loss, inputs)]
+
+
+def assert_equal(got, expected, tolerance=2e-5):
+    for a, b in zip(got, expected, strict=True):
+        np.testing.assert_allclose(a, b, atol=tolerance * max(1, np.abs(b).max()))
+
+
+@given(st.tuples(*[st.integers(1, 6)] * 2), st.tuples(*[st.integers(0, 9)] * 2), st.tuples(*[st.integers(1, 4)] * 4))
+def test_the_spectral_convolution(size, extra, counts):
+    batch, channels, filters, stride = counts
+    x, kernel = normal(0, batch, size[0] + extra[0], size[1] + extra[1], channels), normal(1, *size, channels, filters)
+    form = Spectral(x.shape[1:3], kernel.shape, stride)
+    got = value_and_gradients(lambda: form(x, form.spectrum(kernel)), x, kernel)
+    assert_equal(got, value_and_gradients(lambda: tf.nn.conv2d(x, kernel, stride, "VALID"), x, kernel))
+
+
+@pytest.mark.parametrize(("padding", "stride"), [("same", 1), ("same", 2), ("same", 3), ("valid", 2)])
+def test_the_conv_layer_on_both_sides_of_its_threshold(monkeypatch, padding, stride):
+    monkeypatch.setattr(convolution, "smallest_batch", lambda *_: 3)
+    layer = features.Conv(3, (4, 5), stride, padding, use_bias=False)
+    layer.build((None, 9, 10, 2))
+    traced = tf.function(layer.__call__, input_signature=[tf.TensorSpec((None, 9, 10, 2))])
+    for x in (normal(0, 1, 9, 10, 2), normal(1, 5, 9, 10, 2)):
+        expected = value_and_gradients(lambda x=x: tf.nn.conv2d(x, layer.kernel, stride, padding.upper()), x)
+        assert_equal(value_and_gradients(lambda x=x: traced(x), x), expected)
+
+
+@given(st.tuples(*[st.integers(1, 7)] * 5), st.integers(1, 4), st.sampled_from([1, 300, 10**6]))
+def test_routing_without_votes(counts, iterations, block):
+    batch, children, d, parents, dims = counts
+    u, kernel = vectors.squash(normal(0, batch, children, d)), 0.5 * normal(1, parents, d, children, dims)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(routing, "BLOCK_FLOATS", block)
+        got = value_and_gradients(lambda: routing.route_without_votes(u, kernel, iterations, vectors.squash), u, kernel)
+    plain = value_and_gradients(lambda: vectors.route(tf.einsum("bid,jdik->bijk", u, kernel), iterations)[0], u, kernel)
+    assert_equal(got, plain)
+
+
+@pytest.mark.parametrize("shape", [(1, 5, 3, 7), (6, 11, 8), (9, 1)])
+def test_batch_normalisation(shape):
+    x, results = 3 + normal(0, *shape), []
+    for layer in (features.Normalise(), keras.layers.BatchNormalization(momentum=0.9)):
+        layer.build(shape)
+        layer.set_weights([2 + 0.3 * normal(seed, shape[-1]) for seed in range(4)])
+        found = value_and_gradients(lambda layer=layer: layer(x, training=True), x, layer.gamma.value, layer.beta.value)
+        results.append([*found, *layer.get_weights(), layer(x)])
+    assert_equal(*results)
+
+
+def test_adam():
+    results = []
+    for adam in (optimiser.Adam(0.01), keras.optimizers.Adam(0.01)):
+        weight = keras.Variable(normal(0, 3, 4))
+        for step in range(5):
+            adam.apply([normal(step, 3, 4)], [weight])
+        results.append([weight.numpy()])
+    assert_equal(*results, tolerance=1e-6)
+
+
+def test_the_choice_follows_shape_batch_and_device(monkeypatch):
+    def least(image, kernel, stride=1):
+        return convolution.smallest_batch(Spectral(image, kernel, stride), np.prod(kernel), True, False)
+
+    assert 1 < least((44, 22), (7, 7, 125, 96)) <= 32
+    assert 1 < least((20, 20), (9, 9, 256, 256), 2) <= 32
+    assert least((28, 28), (9, 9, 3, 256)) is None
+    assert least((12, 12), (1, 1, 64, 136)) is None
+    assert least((216, 216), (9, 9, 256, 256), 2) is None
+    monkeypatch.setattr(tf.config, "get_visible_devices", lambda kind: [kind])
+    assert not fast.enabled()
+
+
+def test_predictions_follow_new_weights_and_a_saved_model_loads_under_either_path(monkeypatch, tmp_path):
+    monkeypatch.setattr(convolution, "smallest_batch", lambda *_: 1)
+    model, x = build_model("di", (19, 21, 2), 3, width=0.04), normal(0, 5, 19, 21, 2).numpy()
+    before = model.predict_on_batch(x)
+    model.set_weights([1.5 * weight for weight in model.get_weights()])
+    after = model.predict_on_batch(x)
+    assert not np.allclose(before, after, atol=1e-3)
+    model.save(tmp_path / "di.keras")
+    monkeypatch.setenv("CAPSNB_FAST", "0")
+    assert_equal([load_model(tmp_path / "di.keras").predict_on_batch(x)], [after])

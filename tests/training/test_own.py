@@ -1,0 +1,94 @@
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+
+from capsnb import InputError, Study
+from capsnb.evidence import TEST
+from capsnb.training import own
+
+
+def brightness(x):
+    """A trained model's stand-in: the easy set's first class is bright on the left."""
+    return np.stack([x[:, :, :10].mean((1, 2, 3)), x[:, :, 10:].mean((1, 2, 3))], 1)
+
+
+def dense(input_shape, n_classes, routings=3):
+    import keras
+
+    return keras.Sequential([keras.Input(input_shape), keras.layers.Flatten(), keras.layers.Dense(n_classes)])
+
+
+def test_a_scikit_learn_model_is_scored_on_the_images_it_never_saw(open_study):
+    data = open_study().data
+    classifier = LogisticRegression().fit(data.x[:60].reshape(60, -1) / 255, data.y[:60])
+    study = open_study(
+        models={"mine": lambda x: classifier.predict_proba(x.reshape(len(x), -1))}, unseen=range(60, 100)
+    )
+    (run,) = study.runs("core")
+    assert (run.kind, run.validation, run.test.rows.tolist()) == ("probabilities", None, list(range(60, 100)))
+    np.testing.assert_allclose(run.test.scores, classifier.predict_proba(data.x[60:].reshape(40, -1) / 255), atol=1e-5)
+    assert not any("never saw" in warning for warning in study.card.audit["warnings"])
+    with study.parameters() as parameters:
+        np.testing.assert_array_equal(Study(**parameters).runs("core")[0].test.scores, run.test.scores)
+
+
+def test_unseen_images_that_werent_named_bring_a_warning(open_study):
+    assert "never saw" in open_study(models={"mine": brightness}).card.audit["warnings"][0]
+
+
+def test_all_images_can_be_unseen(open_study):
+    study = open_study(models={"mine": brightness}, unseen="all")
+    assert (study.card.parts == TEST).all()
+    assert len(study.runs("core")[0].test.rows) == 100
+    with study.parameters() as parameters:
+        assert len(Study(**parameters).runs("core")[0].test.rows) == 100
+
+
+@pytest.mark.parametrize("unseen", [[100], [True, False], "some", [], [0, 1, 1]])
+def test_unclear_unseen_images_are_refused(open_study, unseen):
+    with pytest.raises(InputError, match="unseen"):
+        open_study(models={"mine": brightness}, unseen=unseen)
+
+
+def test_a_changed_model_under_the_same_name_is_scored_again(open_study):
+    assert open_study(models={"mine": brightness}).runs("core")[0].test.correct.all()
+    assert not open_study(models={"mine": lambda x: 1 - brightness(x)}).runs("core")[0].test.correct.any()
+
+
+def test_an_architecture_is_trained_once_and_joins_the_retraining_studies(open_study):
+    study = open_study(models={"mine": dense, "trained": brightness})
+    assert study.core()["mine"][0].kind == "logits"
+    assert study.core()["mine"][0].test.correct.mean() > 0.9
+    assert not open_study(models={"mine": dense}).pending()
+    assert [job.spec.model.routings for job in study.jobs("routing")] == [1, 3]
+    assert {job.spec.model.name for job in study.jobs("imbalance")} == {"mine"}
+    assert "came trained" in study.left_out("imbalance")["trained"]
+
+
+@pytest.mark.parametrize(
+    ("output", "expected", "kind"),
+    [
+        ([0.2, 0.9], [[0.8, 0.2], [0.1, 0.9]], "probabilities"),
+        ([[0.2], [-3.0]], [[-0.1, 0.1], [1.5, -1.5]], "logits"),
+        ([1, 0], [[0, 1], [1, 0]], "labels"),
+        ([[0.9, 0.3], [0.1, 0.2]], [[0.9, 0.3], [0.1, 0.2]], "lengths"),
+    ],
+)
+def test_the_forms_that_scores_come_in(output, expected, kind):
+    scores = own.predictor("mine", lambda x: np.array(output), 2)(np.zeros((2, 4, 4, 1), "uint8"))
+    np.testing.assert_allclose(scores, expected, atol=1e-6)
+    assert own.kind_of(scores) == kind
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (lambda x: np.ones((len(x), 5)), "one score for each class"),
+        (lambda x: np.full((len(x), 2), np.nan), "finite"),
+        (lambda input_shape, n_classes: None, "must build a keras.Model"),
+        (3, "Give a Keras model"),
+    ],
+)
+def test_a_model_with_the_wrong_interface_is_refused(open_study, model, message):
+    with pytest.raises(InputError, match=message):
+        open_study(models={"mine": model})
