@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from capsnb.evidence import Evidence, Probe, Run
-from capsnb.metrics import Estimate, bootstrap, interval
+from capsnb.metrics import Estimate, bootstrap, interval, wilson
 
 
 def by_model(evidence: Evidence, name: str) -> tuple[dict[str, list[Run]], dict[str, Probe]]:
@@ -23,3 +23,9 @@ def draws(probe: Probe, values: Any) -> np.ndarray:
 def mean(probe: Probe, values: Any, minus: Any = 0.0) -> Estimate:
     """That mean and its interval, or those of a paired difference."""
     return interval(draws(probe, np.subtract(values, minus, dtype=float)))
+
+
+def rate(probe: Probe, hits: np.ndarray) -> Estimate:
+    """The share of images that are hits, with Wilson's interval unless groups must be, and can be, resampled."""
+    grouped = "groups" in probe.arrays and 0 < hits.mean() < 1
+    return mean(probe, hits) if grouped else wilson(hits.sum(), len(hits))

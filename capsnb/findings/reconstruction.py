@@ -1,6 +1,7 @@
 """M7 and M8: is `di` surer and clearer than `dr`, and does a clear reconstruction go with a right answer?"""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -15,10 +16,11 @@ FEWEST = 5  # right answers, and wrong ones
 
 def findings(evidence: Evidence) -> list[Finding]:
     runs, probes = by_model(evidence, "reconstruction")
+    probes = {name: probe for name, probe in probes.items() if "ssim" in probe.arrays}  # those with a decoder
+    runs = {name: runs[name] for name in probes}
     claims = list(_di_against_dr(runs, probes)) if {"di", "dr"} & set(runs) else []
     for name, probe in probes.items():
-        if "ssim" not in (found := probe.arrays):
-            continue
+        found = probe.arrays
         area = telling(probe, found["ssim"][0])
         claims += [
             Claim(
@@ -61,17 +63,15 @@ def _di_against_dr(runs: dict[str, list[Run]], probes: dict[str, Probe]) -> Iter
         arrays = probes[model].arrays
         return arrays[name][1:, np.isfinite(arrays["predicted"][1])]
 
-    def ahead(name: str) -> Estimate:
+    def ahead(name: str, *_: Sequence[Run]) -> Estimate:
         return mean(probes["di"], varied("di", name).mean(0), varied("dr", name).mean(0))
 
-    yield Claim(
-        "M7-confident",
-        "On varied images, di is more confident than dr",
-        pick(runs, "di", "dr"),
-        lambda *_: ahead("confidence"),
-        measure="the difference in the longest capsule's length",
-        unit="",
-    )
+    for key, text, name, measure in (
+        ("M7-confident", "is more confident", "confidence", "the difference in the longest capsule's length"),
+        ("M7-clear", "reconstructs more clearly", "ssim", "the difference in SSIM"),
+    ):
+        text = f"On varied images, di {text} than dr"
+        yield Claim(key, text, pick(runs, "di", "dr"), partial(ahead, name), measure=measure, unit="")
     yield Claim(
         "M7-mostly",
         "On most varied images, the confidence of di is above 0.8",
@@ -80,12 +80,4 @@ def _di_against_dr(runs: dict[str, list[Run]], probes: dict[str, Probe]) -> Iter
         measure="their share",
         unit="",
         bound=0.5,
-    )
-    yield Claim(
-        "M7-clear",
-        "di reconstructs varied images more clearly than dr",
-        pick(runs, "di", "dr"),
-        lambda *_: ahead("ssim"),
-        measure="the difference in SSIM",
-        unit="",
     )

@@ -7,6 +7,7 @@ import numpy as np
 from capsnb.evidence import Evidence, Probe, Run
 from capsnb.findings.probed import by_model, draws, mean
 from capsnb.findings.verdicts import Claim, Finding, judge
+from capsnb.layouts import DI_LAYERS
 from capsnb.metrics import interval
 
 ALIKE = 0.5  # a rank correlation
@@ -14,9 +15,9 @@ ALIKE = 0.5  # a rank correlation
 
 def findings(evidence: Evidence) -> list[Finding]:
     runs, layers = by_model(evidence, "layers")
-    claims = []
-    if "di" in layers and {"conv1", "conv2", "conv3"} <= set(layers["di"].info["layers"]):
-        claims += _conv3({"di": runs["di"]}, layers["di"])
+    claims: list[Claim] = []
+    if (di := layers.get("di")) and "untrained" in di.arrays and set(DI_LAYERS) <= set(di.info["layers"]):
+        claims += _conv3({"di": runs["di"]}, di)
     for run, probe in evidence.probes("saliency"):
         claims += _checks(run, probe)
     return judge(evidence, "core", claims)
@@ -30,7 +31,7 @@ def deletion_gain(probe: Probe, order: str) -> np.ndarray:
 
 def _conv3(runs: dict[str, list[Run]], probe: Probe) -> Iterator[Claim]:
     place, trained = probe.info["layers"].index, probe.arrays["trained"]
-    first, second, third = (draws(probe, trained[place(name)]) for name in ("conv1", "conv2", "conv3"))
+    first, second, third = (draws(probe, trained[place(name)]) for name in DI_LAYERS)
     yield Claim(
         "M11",
         "Of the convolutions of di, conv3 extracts the most useful features",

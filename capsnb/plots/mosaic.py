@@ -1,6 +1,6 @@
 """Many small pictures on one pair of axes, which draws far faster than a pair for each."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ GAP = 6
 
 
 def mosaic(
-    rows: Sequence[Sequence[np.ndarray]],
+    rows: Iterable[Any],
     row_names: Sequence[str] = (),
     column_names: Sequence[str] = (),
     notes: Sequence[Sequence[str]] = (),

@@ -17,7 +17,7 @@ def redrawn(probe: Probe, varied: np.ndarray, classes: Sequence[str], name: str,
         answers = zip(found["predicted"][:, i], found["confidence"][:, i], strict=True)
         rows += [varied[:, i], found["redrawn"][:, i]]
         names += [f"class {class_labels(classes, 14)[truth]}", "redrawn"]
-        notes += [[], [f"{answer(classes, predicted, truth, 10)} · {sure:.2f}" for predicted, sure in answers]]
+        notes += [[], [f"{answer(classes, predicted, truth, 8)} · {sure:.2f}" for predicted, sure in answers]]
     return mosaic(rows, names, probe.info["variations"], notes, f"Reconstructions by {label(name)}")
 
 

@@ -35,7 +35,7 @@ def linear_probes(probes: Mapping[str, Probe]) -> Figure:
         ax.axhline(found["pixels"].mean(), color="black", linestyle=":", label="pixels")
         ax.set_xticks(range(len(layers)), layers, rotation=45, ha="right", rotation_mode="anchor", fontsize=8)
         ax.set_title(label(name, 16))
-    axes[0, 0].set_ylabel("linear probe's accuracy")
+    axes[0, 0].set(ylabel="linear probe's accuracy", ylim=(None, min(1.005, axes[0, 0].get_ylim()[1])))
     axes[0, 0].yaxis.set_major_formatter(PercentFormatter(1))
     fig.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
     return fig

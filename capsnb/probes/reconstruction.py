@@ -9,23 +9,24 @@ from skimage.metrics import structural_similarity
 from capsnb.evidence import Probe
 from capsnb.metrics.calibration import probabilities
 from capsnb.probes import Subject
-from capsnb.probes.sample import EXAMPLES, Sample, thumbnails
+from capsnb.probes.sample import EXAMPLES, Sample, affordable, thumbnails
 
 VARIATIONS = ("original", "rotated", "flipped", "zoomed", "distorted")
-MOST_VARIED = 300
 SHOWN = 3  # images whose reconstructions are stored under every variation
 NUDGES = (-0.3, -0.2, -0.1, 0.0, 0.1, 0.2, 0.3)
 
 
 def probe(subject: Subject) -> Probe:
-    """Each measure has a row for each variation. Past the first `MOST_VARIED` images, only the original's is filled."""
+    """Each measure has a row for each variation. Only the first images are varied, and NaN fills the rest."""
     sample, model, kind = Sample.of(subject), subject.model, subject.run.kind
     images, decodes = sample.images, has_decoder(model)
     names = ["predicted", "confidence", *["error", "ssim", "mean_error", "mean_ssim"] * decodes]
-    arrays = {name: np.full((len(VARIATIONS), len(images)), np.nan, np.float32) for name in names}
+    arrays: dict[str, np.ndarray] = {
+        name: np.full((len(VARIATIONS), len(images)), np.nan, np.float32) for name in names
+    }
     means, drawn = _class_means(subject) if decodes else None, []
     for place, variation in enumerate(VARIATIONS):
-        varied = vary(images[:MOST_VARIED] if place else images, variation)
+        varied = vary(images[: np.clip(affordable(subject) // 2, 100, 300)] if place else images, variation)
         if decodes:
             scores, capsules, redrawn = redraw(model, varied)
             drawn.append(redrawn[:SHOWN])

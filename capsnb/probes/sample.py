@@ -30,9 +30,9 @@ class Sample:
 
 
 def affordable(subject: Subject) -> int:
-    """How many images to look at. Those larger than 28×28 cost more, so fewer are taken."""
+    """How many images to look at. Those larger than 28×28 cost far more, so fewer are taken."""
     height, width = subject.data.x.shape[1:3]
-    return min(subject.sample, max(300, subject.sample * 28 * 28 // (height * width)))
+    return min(subject.sample, max(250, round(subject.sample * (28 * 28 / (height * width)) ** 2)))
 
 
 def thumbnails(pictures: np.ndarray, side: int = 48) -> np.ndarray:

@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 from capsnb.evidence import Probe, Run, Scored
 from capsnb.findings import findings_of
-from capsnb.findings.probed import mean
+from capsnb.findings.probed import mean, rate
 from capsnb.findings.reconstruction import telling
 from capsnb.findings.saliency import deletion_gain
 
@@ -70,6 +70,7 @@ def test_intervals_resample_whole_groups():
     values = np.repeat(np.random.default_rng(0).normal(size=10), 20)
     alone, grouped = (mean(Probe(extra), values) for extra in ({}, {"groups": ROWS // 20}))
     assert grouped.high - grouped.low > 3 * (alone.high - alone.low)
+    assert rate(Probe({}), right(1)).low == pytest.approx(N / (N + 1.96**2), abs=1e-4)
 
 
 def test_clusters():
