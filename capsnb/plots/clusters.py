@@ -24,8 +24,9 @@ def class_map(
     labels = labels[: len(places)]
     shown = np.ones(len(labels), bool) if only is None else labels == only
     size = np.clip(3000 / len(places), 4, 16)
-    ax.scatter(*places[~shown].T, s=size, c="#dddddd", linewidths=0)
-    ax.scatter(*places[shown].T, s=size, c=to_rgba_array(class_colours(len(classes)))[labels[shown]], linewidths=0)
+    ax.scatter(places[~shown, 0], places[~shown, 1], s=size, c="#dddddd", linewidths=0)
+    colours = to_rgba_array(class_colours(len(classes)))[labels[shown]]
+    ax.scatter(places[shown, 0], places[shown, 1], s=size, c=colours, linewidths=0)
     for index in np.unique(labels) if only is None and len(classes) <= MOST_TAGS else ():
         members = places[labels == index]
         middle = members[np.linalg.norm(members - np.median(members, 0), axis=1).argmin()]
