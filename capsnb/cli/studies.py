@@ -48,10 +48,10 @@ def report(
     positive: PositiveOption = None,
 ) -> None:
     """Train what is missing, evaluate it and write a report."""
-    from capsnb import reporting
-
     if scores and data:
         raise InputError("Give --data or --scores, not both.")
+    from capsnb import reporting
+
     options = {"profile": profile, "seeds": seeds, "split": split, "folds": folds, "size": size, "store": store}
     tables = {"scores": scores, "kind": kind, "positive": positive}
     page = reporting.report(

@@ -69,13 +69,15 @@ def write_scores(
     scores: np.ndarray,
     classes: Sequence[str],
     ids: Iterable[object],
-    labels: Iterable[int] | None = None,
+    labels: Iterable[int | str] | None = None,
 ) -> None:
-    """Write a CSV table that `read_scores` reads back exactly. `labels` are positions in `classes`."""
+    """Write a CSV table that `read_scores` reads back exactly. `labels` are names, or positions in `classes`."""
     if isinstance(target, str | PathLike):
         with open(target, "w", encoding="utf-8-sig", newline="") as file:  # Excel needs the mark to see UTF-8
             return write_scores(file, scores, classes, ids, labels)
-    text = {"id": [str(name) for name in ids]} | ({} if labels is None else {"label": [classes[at] for at in labels]})
+    text = {"id": [str(name) for name in ids]}
+    if labels is not None:
+        text["label"] = [label if isinstance(label, str) else classes[label] for label in labels]
     writer = csv.writer(target, lineterminator="\n")
     # The prefix keeps a class named "label" or "=1+1" from being taken for anything else.
     writer.writerow([*text, *(f"score_{name}" for name in classes)])

@@ -22,11 +22,14 @@ import tensorflow as tf
 
 
 def new_model(spec: RunSpec, feed: Feed, builder: Callable[..., Any] | None) -> keras.Model:
-    keras.utils.set_random_seed(spec.seed)
-    if builder is None:
-        model = nets.Network(spec.model, feed.shape, len(feed.class_names), spec.training.published, feed.class_names)
-    else:
-        model = own.build(spec.model, builder, feed.shape, len(feed.class_names))
+    # Without conv1, di is the same network as without conv2. It starts elsewhere, so that the pair shows seed noise.
+    twin = "conv1" in spec.model.without and "conv2" not in spec.model.without
+    with nets.seeded(spec.seed + 1_000_000 * twin):
+        if builder is None:
+            names = feed.class_names
+            model = nets.Network(spec.model, feed.shape, len(names), spec.training.published, names)
+        else:
+            model = own.build(spec.model, builder, feed.shape, len(feed.class_names))
     sample = own.as_floats(feed.images(feed.training_sample))
     if isinstance(model, nets.Network):
         model.margin_steps = round(min(10, spec.training.epochs / 2) * feed.steps)
