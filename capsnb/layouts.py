@@ -127,7 +127,7 @@ def costs(spec: ModelSpec, shape: tuple[int, ...], classes: int) -> list[Cost]:
         side = next(side for side in count(1) if _fits(spec, (side, side, shape[2]), classes))
         raise InputError(
             f"Images of {shape[0]}×{shape[1]} are too small for the kernels of {spec.name}. "
-            f"The smallest size that works is {side}×{side}: resize them (--size)."
+            f"The smallest size that works is {side}×{side}: use --size {ceil(side * max(shape[:2]) / min(shape[:2]))}."
         )
     return _walk(spec, shape, classes)
 

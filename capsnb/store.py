@@ -135,4 +135,4 @@ class Store:
 
 
 def _scored(part: str, arrays: Arrays) -> Scored:
-    return Scored(*(arrays[f"{part}.{name}"] for name in ("rows", "labels", "scores")), arrays.get(f"{part}.groups"))
+    return Scored(**{name.removeprefix(f"{part}."): arrays[name] for name in arrays if name.startswith(f"{part}.")})

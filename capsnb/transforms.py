@@ -68,16 +68,16 @@ def transform(
     offset = np.array([width / 2 + 1, height / 2 + 1]) - np.einsum("nij,nj->ni", inverse, centre)
     coefficients = np.concatenate([inverse, offset[..., None]], 2).reshape(count, 6).tolist()
     rimmed = np.pad(images, [(0, 0), (1, 1), (1, 1), (0, 0)])
+    size = canvas[1], canvas[0]
     result = np.empty((count, *canvas[:2], channels), np.uint8)
     for index, channel in np.ndindex(count, channels):
         plane = Image.fromarray(rimmed[index, ..., channel])
-        result[index, ..., channel] = plane.transform(
-            (canvas[1], canvas[0]), Image.Transform.AFFINE, coefficients[index], Image.Resampling.BILINEAR
-        )
+        moved = plane.transform(size, Image.Transform.AFFINE, coefficients[index], Image.Resampling.BILINEAR)
+        result[index, ..., channel] = np.asarray(moved)
     return result
 
 
-def draw(sampling: str, shape: tuple[int, ...], count: int, random: np.random.Generator) -> dict[str, np.ndarray]:
+def draw(sampling: str, shape: tuple[int, ...], count: int, random: np.random.Generator) -> dict[str, Any]:
     """Magnitudes for `transform`: "uniform" from all four familiar ranges, or "sparse-NAME" from that one's values."""
     if sampling != "uniform":
         name = sampling.removeprefix("sparse-")

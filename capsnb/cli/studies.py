@@ -110,7 +110,7 @@ def _list_runs(study: "Study", studies: str, weights: bool) -> None:
         sizes = f"{spec.model.width:5.3g}  {spec.training.epochs:6}  {minutes[job]:8.1f}"
         print(f"{spec.key}  {spec.title:{width}}  {sizes}  {budget.memory(spec, study.card) / 1e9:5.1f}  {state}")
     total = sum(minutes[job] for job in pending)
-    print(f"{len(pending)} of {len(jobs)} runs to do: roughly {total:,.0f} minutes on two cores, if none stops early.")
+    print(f"{len(pending)} of {len(jobs)} runs to do: roughly {total:,.1f} minutes on two cores, if none stops early.")
 
 
 def _copy_models(study: "Study", studies: str, out: Path) -> None:

@@ -14,7 +14,8 @@ from capsnb.errors import InputError
 def load_dataset(name_or_path: str | Path, size: int | None = 28) -> Dataset:
     """Read a named set, an `.npz`, a folder, or a zip or tar archive.
 
-    Images are shrunk or enlarged until their longer side is `size`. With None they keep their own size.
+    Images are shrunk or enlarged until their longer side is `size`, but a narrow image stays large enough for the
+    networks. With None they keep their own size.
     """
     if _is_name(name_or_path):
         return as_dataset(_named(str(name_or_path)), size)

@@ -14,12 +14,17 @@ FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "GIF", "PPM", "JPEG2000")
 DEPTHS = (8, 10, 12, 14, 16)
 NOT_AN_IMAGE = "not a JPEG, PNG, TIFF, BMP, WebP, GIF, PPM or JPEG 2000 image"
 
+SHORTEST_SIDE = 21  # what every network's kernels fit in. A narrow image isn't shrunk past it.
+
 
 def scaled_shape(height: float, width: float, size: int | None) -> tuple[int, int]:
-    """The height and width with the same aspect ratio, whose longer side is `size`."""
+    """The height and width with the same aspect ratio, whose longer side is `size` if the shorter can bear that."""
     if size is not None and not 1 <= size <= limits.MAX_SIZE:
         raise InputError(f"The size must be from 1 to {limits.MAX_SIZE:,} pixels, not {size}.")
-    factor = 1 if size is None else size / max(height, width)
+    longer, shorter = max(height, width), min(height, width)
+    factor = 1 if size is None else size / longer
+    if size and size > SHORTEST_SIDE:
+        factor = max(factor, min(1, SHORTEST_SIDE / shorter))
     return max(1, round(height * factor)), max(1, round(width * factor))
 
 

@@ -31,6 +31,7 @@ def findings(evidence: Evidence) -> list[Finding]:
                 measure="the chance that a right answer has a higher SSIM than a wrong one",
                 unit="",
                 bound=0.5,
+                limits=(0, 1),
                 skip=f"it needs {FEWEST} right answers and {FEWEST} wrong ones" * bool(np.isnan(area.value)),
             ),
             Claim(

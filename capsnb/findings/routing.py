@@ -75,6 +75,7 @@ def _replaced(run: Run, probe: Probe) -> list[Claim]:
             measure="the share that uniform couplings change",
             unit="in 100",
             bound=1,
+            limits=(0, 100),
             architecture=False,
         ),
         Claim(

@@ -7,7 +7,7 @@ findings = judge(evidence, "core", [claim])
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from math import isfinite
+from math import inf, isfinite
 from statistics import NormalDist
 from typing import Any, Literal
 
@@ -44,6 +44,7 @@ class Claim:
     unit: str = "points"  # "points" shows a difference of rates in hundredths; any other unit, or "", is only named
     bound: float = 0.0
     margin: float = 0.01
+    limits: tuple[float, float] = (-inf, inf)  # what the effect can't pass, however wide its interval is made
     architecture: bool = True  # False if training again could not change it, or it is only about the models at hand
     note: str = ""  # sentences to add after the effect
     skip: str = ""  # why it can't be assessed, if the chapter knows a reason
@@ -109,6 +110,7 @@ def _finding(claim: Claim, study: str, effect: Estimate, family: int) -> Finding
     if family > 1:
         mid, wider = effect.value, NormalDist().inv_cdf(1 - 0.025 / family) / Z
         effect = replace(effect, low=mid + wider * (effect.low - mid), high=mid + wider * (effect.high - mid))
+    effect = replace(effect, low=max(effect.low, claim.limits[0]), high=min(effect.high, claim.limits[1]))
     value, low, high = (_number(x, claim.unit) for x in (effect.value, effect.low, effect.high))
     spread = f" (95% interval {low} to {high}{', with Holm’s correction' if family > 1 else ''})"
     if not effect.low < effect.high:

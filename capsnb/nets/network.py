@@ -44,7 +44,7 @@ class Network(keras.Model):
         # The pixels' mean and deviation: two plain numbers, so that they don't count as parameters.
         self.pixels: tuple[float, float] | None = (0.0, 1.0) if published else None
 
-        shapes = [(None, *cost.shape) for cost in layouts.costs(spec, self.image_shape, n_classes)]
+        shapes: list[Any] = [(None, *cost.shape) for cost in layouts.costs(spec, self.image_shape, n_classes)]
         layout = layouts.stages(spec, n_classes)
         self.kinds = {stage.name: stage.kind for stage in layout}
         self.stages = {stage.name: self._layer(stage) for stage in layout}

@@ -54,6 +54,8 @@ def test_bad_arrays_are_refused(data, message):
 def test_size_is_the_longer_side():
     assert np.array_equal(as_dataset((X, Y), 8).x, X)
     assert as_dataset((X, Y), 4).x.shape == (6, 2, 4, 1)
+    narrow = as_dataset((np.zeros((6, 32, 64), np.uint8), Y))
+    assert narrow.x.shape == as_dataset(narrow).x.shape == (6, 21, 42, 1)
     larger = as_dataset((X, Y))
     assert larger.x.shape == (6, 14, 28, 1) and "enlarged from 4×8" in larger.notes[0]
     with pytest.raises(InputError, match="size must be"):
