@@ -16,7 +16,7 @@ def test_the_shipped_evidence_covers_the_book_without_tensorflow():
 
 
 def test_shipped_evidence_has_no_weights_and_says_how_to_make_them(tmp_path):
-    with pytest.raises(InputError, match=r"capsnb train --data digits .*--models di --weights"):
+    with pytest.raises(InputError, match=r"capsnb train --data digits .*--models di --seeds 1 --weights"):
         Study(store=tmp_path).model("di")
 
 

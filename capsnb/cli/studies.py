@@ -135,13 +135,12 @@ def predict(
     from capsnb.data import load_images
     from capsnb.data.scores import write_scores
     from capsnb.nets import load_model
-    from capsnb.training.own import predictor
+    from capsnb.training.own import input_shape, predictor
 
     if out is not None and out.exists():
         raise InputError(f"{out} exists already. Move it, or choose another --out.")
     network = load_model(model)
-    shape = getattr(network, "image_shape", None) or tuple(getattr(network, "input_shape", ())[1:])
-    if len(shape) != 3 or not all(isinstance(side, int) for side in shape):
+    if (shape := input_shape(network)) is None:
         raise InputError(f"{model} doesn't take one input of a fixed (height, width, channels). Use capsnb.report.")
     images, names, labels = load_images(path, shape)
     count = getattr(network, "n_classes", None) or max(2, network.outputs[0].shape[-1])

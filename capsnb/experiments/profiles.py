@@ -24,7 +24,8 @@ class Recipe:
     def training(self, network: str, rows: int) -> TrainSpec:
         """The schedule for this many training rows. The learning rate falls to a tenth by the last epoch."""
         if not self.images:
-            return TrainSpec(published=True, learning_rate=layouts.learning_rate(network))
+            # Only the first paper gives a start, and stacked routing stays at chance from it.
+            return TrainSpec(published=network in ("di", "dr"), learning_rate=layouts.learning_rate(network))
         fewest, most = self.epochs
         length = min(max(rows, SHORTEST_EPOCH * self.batch), self.images // fewest)
         epochs = min(most, self.images // length)

@@ -153,6 +153,8 @@ class Network(keras.Model):
         """`keras.Model.fit`. The first call standardises from `x`, unless that is a generator and can't be reread."""
         if y is not None and np.ndim(y) == 1 and not 0 <= np.min(y) <= np.max(y) < self.n_classes:
             raise InputError(f"Labels must lie in 0..{self.n_classes - 1}, not {np.min(y)}..{np.max(y)}.")
+        if isinstance(x, np.ndarray) and x.dtype.kind in "iu" and x.max() > 1:
+            raise InputError("Images must be floats from 0 to 1. Divide them by 255.")
         if self.pixels is None and hasattr(x, "shape"):
             self.adapt(np.asarray(x[:: max(1, len(x) // 4096)]))
         elif self.pixels is None and not hasattr(x, "__next__"):

@@ -175,7 +175,8 @@ class Study:
             where = self.dataset if isinstance(self.dataset, str | Path) else "DATA"
             raise InputError(
                 f"The store holds no weights for {name}. Make them with "
-                f"`capsnb train --data {where} --profile {self.profile.name} --models {name} --weights`."
+                f"`capsnb train --data {where} --profile {self.profile.name} --models {name} --seeds 1 --weights`, "
+                "with this study's store, split and size if you set them."
             )
         return model
 

@@ -30,6 +30,14 @@ def is_trained(model: Any) -> bool:
     return len(required) < 2 and "n_classes" not in parameters
 
 
+def input_shape(model: Any) -> tuple[int, ...] | None:
+    """A Keras model's height, width and channels, if it has one input and they are fixed."""
+    if not is_keras(model):
+        return None
+    shape = getattr(model, "image_shape", None) or tuple(getattr(model, "input_shape", ())[1:])
+    return shape if len(shape) == 3 and all(isinstance(side, int) for side in shape) else None
+
+
 def as_floats(images: np.ndarray) -> np.ndarray:
     return images.astype(np.float32) / 255
 
@@ -102,6 +110,12 @@ def identify(name: str, model: Any, images: np.ndarray, classes: int) -> ModelSp
         raise InputError(
             f"The model {name!r} is a {type(model).__name__}. Give a Keras model, a function from images to scores, "
             "or a function from (input_shape, n_classes) to a Keras model."
+        )
+    wanted = input_shape(model)
+    if wanted and wanted != images.shape[1:]:
+        raise InputError(
+            f"The model {name!r} takes images of shape {wanted}, and these are {images.shape[1:]}. "
+            f"Pass size={max(wanted[:2])} and images with its channels, or wrap it in a function that converts them."
         )
     if is_trained(model):
         scores = predictor(name, model, classes)(images)

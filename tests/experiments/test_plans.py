@@ -32,7 +32,7 @@ def test_each_study_has_the_papers_runs():
 def test_the_paper_profile_is_the_published_schedule():
     spec = specs("core", "paper")[0]
     assert (spec.model.width, spec.training) == (1.0, TrainSpec(100, 0, 100, 0.001, 0.9, 10, published=True))
-    assert {spec.model.stride for spec in specs("capture", "paper")} == {1}
+    assert {(spec.model.stride, spec.training.published) for spec in specs("capture", "paper")} == {(1, False)}
 
 
 def test_more_seeds_keep_the_runs_already_made_and_change_only_the_seed():

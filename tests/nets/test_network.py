@@ -140,6 +140,8 @@ def test_labels_out_of_range_and_broken_files_are_refused(trained, tmp_path):
     models, x, y = trained
     with pytest.raises(InputError, match=r"0\.\.1"):
         models["dr"][0].fit(x, y + 1)
+    with pytest.raises(InputError, match="Divide them by 255"):
+        models["dr"][0].fit((255 * x).astype("uint8"), y)
     (tmp_path / "cut.keras").write_bytes(b"PK")
     for name in ("cut.keras", "absent.keras"):
         with pytest.raises(InputError, match=name):

@@ -50,6 +50,11 @@ def test_unclear_unseen_images_are_refused(open_study, unseen):
         open_study(models={"mine": brightness}, unseen=unseen)
 
 
+def test_a_keras_model_for_another_size_is_refused_with_that_size(open_study):
+    with pytest.raises(InputError, match="size=32"):
+        open_study(models={"mine": dense((32, 32, 1), 2)})
+
+
 def test_a_changed_model_under_the_same_name_is_scored_again(open_study):
     assert open_study(models={"mine": brightness}).runs("core")[0].test.correct.all()
     assert not open_study(models={"mine": lambda x: 1 - brightness(x)}).runs("core")[0].test.correct.any()
