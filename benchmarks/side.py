@@ -8,12 +8,12 @@ from time import perf_counter
 
 import numpy as np
 
-SHAPE, CLASSES, BATCH, BATCHES = (28, 28, 3), 10, 100, 8
+SHAPE, CLASSES, BATCH, BATCHES = (28, 28, 3), 10, 100, 6
 
 
 def rate(work: Callable[[int], object], batches: int) -> float:
-    """Images a second, after a warm-up of the same size has traced and allocated everything."""
-    work(batches * BATCH)
+    """Images a second, after a warm-up has traced and allocated everything."""
+    work(4 * BATCH)
     start = perf_counter()
     work(batches * BATCH)
     return batches * BATCH / (perf_counter() - start)

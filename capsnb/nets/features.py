@@ -36,10 +36,12 @@ class Normalise(keras.layers.BatchNormalization):
         super().__init__(momentum=momentum, **kwargs)
 
     def call(self, inputs: Tensor, training: bool | None = None) -> Tensor:
-        if not (fast.enabled() and training and self.trainable):
+        if not (fast.enabled() and (fast.predicting.get() or (training and self.trainable))):
             return super().call(inputs, training=training)
-        from capsnb.nets.fast.normalisation import normalise
+        from capsnb.nets.fast.normalisation import normalise, rescale
 
+        if not training:
+            return rescale(inputs, self.gamma, self.beta, self.moving_mean, self.moving_variance, self.epsilon)
         outputs, mean, variance = normalise(inputs, self.gamma, self.beta, self.epsilon)
         for average, value in ((self.moving_mean, mean), (self.moving_variance, variance)):
             average.assign(average * self.momentum + value * (1 - self.momentum))

@@ -25,6 +25,7 @@ def evidence(*runs, **extra):
     labels = runs[0].test.labels
     card = Card("made up", ("a", "b", "c"), labels, np.full(len(labels), TEST), {"classes": ["a", "b", "c"]})
     models = {one.name: [other for other in runs if other.name == one.name] for one in runs}
+    extra.setdefault("repeats", list)
     return SimpleNamespace(
         card=card, assessed=True, core=lambda: models, runs=lambda _: [], probes=lambda *_, **__: [], **extra
     )

@@ -50,7 +50,11 @@ def smallest_batch(form: Spectral, weights: int, training: bool, kept: bool) -> 
     """The batch size from which the spectral form is faster, if there is one."""
     spectrum = form.products * form.channels * form.filters
     plain = 2 * form.out_height * form.out_width * weights * PER_OPERATION * (TRAINING_GAIN if training else 1)
-    transforms = form.products * (form.channels + form.filters) * (PER_IMAGE_FLOAT + 4 * form.height * PER_OPERATION)
+    transforms = (
+        form.products
+        * (form.channels + form.filters)
+        * (PER_IMAGE_FLOAT + (4 * form.width + form.height) * PER_OPERATION)
+    )
     saved = plain - 2 * spectrum * PER_OPERATION - transforms
     if saved <= 0 or spectrum > LARGEST_SPECTRUM:
         return None

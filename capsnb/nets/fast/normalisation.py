@@ -1,5 +1,7 @@
 """Batch normalisation in few passes over memory."""
 
+from typing import Any
+
 import tensorflow as tf
 
 
@@ -26,6 +28,12 @@ def normalise(x: tf.Tensor, gamma: tf.Tensor, beta: tf.Tensor, epsilon: float) -
         tf.reshape(x, [-1, x.shape[-1]]), tf.convert_to_tensor(gamma), tf.convert_to_tensor(beta)
     )
     return tf.reshape(y, tf.shape(x)), mean, variance
+
+
+def rescale(x: tf.Tensor, gamma: Any, beta: Any, mean: Any, variance: Any, epsilon: float) -> tf.Tensor:
+    """Normalise the last axis by these statistics."""
+    scale = gamma * tf.math.rsqrt(variance + epsilon)
+    return _affine(x, scale, beta - mean * scale)
 
 
 @tf.function(jit_compile=True, autograph=False)

@@ -44,7 +44,7 @@ def _iterate(total: tf.Tensor, u: tf.Tensor, w: tf.Tensor) -> tuple[tf.Tensor, C
         return tf.reshape(tf.matmul(z, w, transpose_b=True), [w.shape[0], -1, d, count])
 
     def agreement(back: tf.Tensor) -> tf.Tensor:  # to (block, batch, 1, count)
-        return tf.reduce_sum(back * u, 2, keepdims=True)
+        return _fused_agreement(back, u) if len(sizes) > 2 else tf.reduce_sum(back * u, 2, keepdims=True)
 
     def weighted(shares: tf.Tensor) -> tf.Tensor:  # to (block, batch, d × count)
         return tf.reshape(shares * u, [shares.shape[0], -1, d * count])
@@ -69,6 +69,13 @@ def _iterate(total: tf.Tensor, u: tf.Tensor, w: tf.Tensor) -> tuple[tf.Tensor, C
         return tf.concat(dt, 0), tf.add_n(du), tf.transpose(tf.concat(dw, 0), [0, 2, 1])
 
     return tf.concat([tf.matmul(weighted(c_j), w_j) for c_j, w_j in blocks(c, w)], 0), gradient
+
+
+@tf.function(jit_compile=True, autograph=False)
+def _fused_agreement(back: tf.Tensor, u: tf.Tensor) -> tf.Tensor:
+    """One pass, which pays on large layers. XLA is several times slower if this is written as a reduction."""
+    d = u.shape[1]
+    return tf.add_n([a * b for a, b in zip(tf.split(back, d, 2), tf.split(u, d, 1), strict=True)])
 
 
 def _over_parents(t: tf.Tensor) -> tf.Tensor:

@@ -2,7 +2,7 @@
 
 The Fourier transforms are real matrix products too, and a complex product takes three real ones:
 (a + bi)(c + di) = (p - r) + (p + q)i, where p = (a + b)c, q = a(d - c) and r = b(c + d).
-Along the width the frequencies lie halfway between the usual ones. They then come in conjugate pairs, so that
+Down the height the frequencies lie halfway between the usual ones. They then come in conjugate pairs, so that
 half of them carry everything. Only the outputs that wrap round the edge differ, and those are dropped.
 """
 
@@ -20,42 +20,42 @@ class Spectral:
         self.out_height, self.out_width = ((image[axis] - kernel[axis]) // stride + 1 for axis in (0, 1))
         self.k_height, self.k_width = (ceil(side / stride) for side in kernel[:2])
         self.height, self.width = self.out_height + self.k_height - 1, self.out_width + self.k_width - 1
-        self.bins = ceil(self.width / 2)
-        self.products = self.bins * 3 * self.height
-        self.along_w = np.exp(-2j * np.pi * np.outer(np.arange(self.bins) + 0.5, np.arange(self.width)) / self.width)
-        self.along_h = np.exp(-2j * np.pi * np.outer(np.arange(self.height), np.arange(self.height)) / self.height)
+        self.bins = ceil(self.height / 2)
+        self.products = self.bins * 3 * self.width
+        self.down = np.exp(-2j * np.pi * np.outer(np.arange(self.bins) + 0.5, np.arange(self.height)) / self.height)
+        self.across = np.exp(-2j * np.pi * np.outer(np.arange(self.width), np.arange(self.width)) / self.width)
 
     def spectrum(self, kernel: tf.Tensor) -> tf.Tensor:
         """The kernel as (products, channels, filters)."""
         kernel = _fit(kernel, 0, (self.k_height * self.stride, self.k_width * self.stride))
-        kernel = tf.transpose(tf.reshape(kernel, [self.k_height, self.stride, self.k_width, -1]), [2, 0, 1, 3])
-        along_w, along_h = self.along_w[:, : self.k_width].conj(), self.along_h[:, : self.k_height].conj()
-        spectrum = _transform(kernel, along_w, along_h, [[1, 0], [-1, 1], [1, 1]])
+        kernel = tf.transpose(tf.reshape(kernel, [self.k_height, self.stride, self.k_width, -1]), [0, 2, 1, 3])
+        down, across = self.down[:, : self.k_height].conj(), self.across[:, : self.k_width].conj()
+        spectrum = _transform(kernel, down, across, [[1, 0], [-1, 1], [1, 1]])
         return tf.reshape(spectrum, [self.products, self.channels, self.filters])
 
     def __call__(self, x: tf.Tensor, spectrum: tf.Tensor) -> tf.Tensor:
         height, width, stride, bins = self.height, self.width, self.stride, self.bins
         x = _fit(x, 1, (height * stride, width * stride))
         x = tf.reshape(x, [-1, height, stride, width, self.channels // stride])
-        x = tf.transpose(x, [3, 1, 0, 2, 4])  # (width, height, batch, channels…)
-        x = _transform(x, self.along_w, self.along_h, [[1, 1], [1, 0], [0, 1]])
+        x = tf.transpose(x, [1, 3, 0, 2, 4])  # (height, width, batch, channels…)
+        x = _transform(x, self.down, self.across, [[1, 1], [1, 0], [0, 1]])
         y = tf.matmul(tf.reshape(x, [self.products, -1, self.channels]), spectrum)  # (products, batch, filters)
 
-        parts = np.kron([[1, 0, -1], [1, 1, 0]], np.eye(height))  # from p, q and r to real and imaginary parts
-        back_h = _as_real(self.along_h.conj()[: self.out_height] / height) @ parts
-        paired = np.where(2 * np.arange(bins) + 1 == width, 1, 2)
-        back_w = (self.along_w.conj().T * paired)[: self.out_width] / width
-        back_w = np.stack([back_w.real, -back_w.imag], 2).reshape(self.out_width, 2 * bins)
-        y = _apply(back_h, tf.reshape(y, [bins, 3 * height, -1]))  # (bins, 2 × out_height, batch × filters)
-        y = _apply(back_w, tf.reshape(y, [2 * bins, -1]))
-        return tf.transpose(tf.reshape(y, [self.out_width, self.out_height, -1, self.filters]), [2, 1, 0, 3])
+        parts = np.kron([[1, 0, -1], [1, 1, 0]], np.eye(width))  # from p, q and r to real and imaginary parts
+        across = _as_real(self.across.conj()[: self.out_width] / width) @ parts
+        paired = np.where(2 * np.arange(bins) + 1 == height, 1, 2)
+        down = (self.down.conj().T * paired)[: self.out_height] / height
+        down = np.stack([down.real, -down.imag], 2).reshape(self.out_height, 2 * bins)
+        y = _apply(across, tf.reshape(y, [bins, 3 * width, -1]))  # (bins, 2 × out_width, batch × filters)
+        y = _apply(down, tf.reshape(y, [2 * bins, -1]))
+        return tf.transpose(tf.reshape(y, [self.out_height, self.out_width, -1, self.filters]), [2, 0, 1, 3])
 
 
-def _transform(t: tf.Tensor, along_w: np.ndarray, along_h: np.ndarray, mixes: list[list[int]]) -> tf.Tensor:
-    """From (width, height, …) to (bins, 3 × frequencies, …): three mixes of each real and imaginary part."""
-    bins, width = along_w.shape
-    t = _apply(np.stack([along_w.real, along_w.imag], 1).reshape(2 * bins, width), tf.reshape(t, [width, -1]))
-    mixed = np.kron(mixes, np.eye(len(along_h))) @ _as_real(along_h)
+def _transform(t: tf.Tensor, down: np.ndarray, across: np.ndarray, mixes: list[list[int]]) -> tf.Tensor:
+    """From (height, width, …) to (bins, 3 × frequencies, …): three mixes of each real and imaginary part."""
+    bins, height = down.shape
+    t = _apply(np.stack([down.real, down.imag], 1).reshape(2 * bins, height), tf.reshape(t, [height, -1]))
+    mixed = np.kron(mixes, np.eye(len(across))) @ _as_real(across)
     return _apply(mixed, tf.reshape(t, [bins, mixed.shape[1], -1]))
 
 
