@@ -43,6 +43,9 @@ class Normalise(keras.layers.BatchNormalization):
         if not training:
             return rescale(inputs, self.gamma, self.beta, self.moving_mean, self.moving_variance, self.epsilon)
         outputs, mean, variance = normalise(inputs, self.gamma, self.beta, self.epsilon)
+        self.remember(mean, variance)
+        return outputs
+
+    def remember(self, mean: Tensor, variance: Tensor) -> None:
         for average, value in ((self.moving_mean, mean), (self.moving_variance, variance)):
             average.assign(average * self.momentum + value * (1 - self.momentum))
-        return outputs

@@ -81,18 +81,33 @@ class Network(keras.Model):
         self, images: Tensor, training: bool = False, given: dict[str, Tensor] | None = None
     ) -> dict[str, Tensor]:
         """Each stage's output, by name. A stage named in `given` is replaced by that tensor."""
-        if tuple(images.shape[1:]) == self.image_shape[:2] and self.image_shape[2] == 1:
-            images = ops.expand_dims(images, -1)
-        if tuple(images.shape[1:]) != self.image_shape:
-            raise InputError(f"{self.name} takes images of shape {self.image_shape}, not {tuple(images.shape[1:])}.")
-        mean, deviation = self.pixels or (0.0, 1.0)
-        x = images = (ops.cast(images, self.compute_dtype) - mean) / deviation
+        x = images = self._standardised(images)
         outputs = {}
         for name, layer in self.stages.items():
             twin = self.kinds[name] == "twin"
             outputs[name] = given[name] if given and name in given else layer(images if twin else x, training=training)
             x = ops.concatenate([x, outputs[name]], axis=1) if twin else outputs[name]
         return outputs
+
+    def _class_stage(self, images: Tensor, training: bool) -> Tensor:
+        """The last stage's output alone, which allows a shortcut through the start of `di`."""
+        if not (fast.enabled() and (training or fast.predicting.get()) and {"joined", "conv3"} <= set(self.stages)):
+            return self.trace(images, training)["classes"]
+        from capsnb.nets.fast.joined import convolve_joined
+
+        layers, at = list(self.stages.values()), list(self.stages).index("joined")
+        x = convolve_joined(self._standardised(images), layers[:at], layers[at], layers[at + 1], bool(training))
+        for layer in layers[at + 2 :]:
+            x = layer(x, training=training)
+        return x
+
+    def _standardised(self, images: Tensor) -> Tensor:
+        if tuple(images.shape[1:]) == self.image_shape[:2] and self.image_shape[2] == 1:
+            images = ops.expand_dims(images, -1)
+        if tuple(images.shape[1:]) != self.image_shape:
+            raise InputError(f"{self.name} takes images of shape {self.image_shape}, not {tuple(images.shape[1:])}.")
+        mean, deviation = self.pixels or (0.0, 1.0)
+        return (ops.cast(images, self.compute_dtype) - mean) / deviation
 
     def scores(self, top: Tensor) -> Tensor:
         """From the "classes" stage's output to (batch, classes) scores."""
@@ -106,7 +121,7 @@ class Network(keras.Model):
         return "probabilities" if self.kinds["classes"] == "softmax" else "lengths"
 
     def call(self, images: Tensor, training: bool = False) -> Tensor:
-        top = self.trace(images, training)["classes"]
+        top = self._class_stage(images, training)
         object.__setattr__(self, "_top", top)  # for compute_loss, which Keras calls next with the scores alone
         return self.scores(top)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from capsnb.nets import build_model, fast, features, load_model, optimiser, vectors
@@ -37,7 +37,7 @@ def test_the_spectral_convolution(size, extra, counts):
     batch, channels, filters, stride = counts
     x, kernel = normal(0, batch, size[0] + extra[0], size[1] + extra[1], channels), normal(1, *size, channels, filters)
     form = Spectral(x.shape[1:3], kernel.shape, stride)
-    got = value_and_gradients(lambda: form(x, form.spectrum(kernel)), x, kernel)
+    got = value_and_gradients(lambda: form(form.arranged(x), form.spectrum(kernel)), x, kernel)
     assert_equal(got, value_and_gradients(lambda: tf.nn.conv2d(x, kernel, stride, "VALID"), x, kernel))
 
 
@@ -72,6 +72,27 @@ def test_batch_normalisation(shape):
         found = value_and_gradients(lambda layer=layer: layer(x, training=True), x, layer.gamma.value, layer.beta.value)
         results.append([*found, *layer.get_weights(), layer(x)])
     assert_equal(*results)
+
+
+@settings(max_examples=8)
+@given(
+    st.tuples(st.integers(1, 4), st.integers(27, 30), st.integers(27, 31), st.integers(1, 3)),
+    st.sampled_from([(), ("conv1",)]),
+    st.integers(1, 2),
+    st.sampled_from([None, 1]),
+)
+def test_the_start_of_di_as_one_step(shape, without, stride, least):
+    x, results = normal(0, *shape), []
+    for switch in "10":
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("CAPSNB_FAST", switch)
+            patch.setattr(convolution, "smallest_batch", lambda *_: least)
+            model = build_model("di", shape[1:], 3, width=0.04, without=without, stride=stride)
+            model.set_weights([0.2 * normal(n, *w.shape) + (w == 1) for n, w in enumerate(model.get_weights())])
+            weights = [w.value for name in list(model.stages)[:-3] for w in model.stages[name].trainable_weights]
+            found = value_and_gradients(lambda model=model: model(x, training=True), x, *weights)
+            results.append([*found, *model.stages["joined"].get_weights(), model.predict_step((x,))])
+    assert_equal(*results, tolerance=1e-4)
 
 
 def test_adam():

@@ -17,33 +17,36 @@ LARGEST_SPECTRUM = 64_000_000  # floats
 _kept: WeakKeyDictionary = WeakKeyDictionary()  # by layer. Only a `Network` predicts, so the image size is fixed.
 
 
-def convolve(layer: Any, x: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
-    kernel, stride = tf.convert_to_tensor(kernel), layer.strides[0]
+def convolve(layer: Any, x: tf.Tensor, kernel: tf.Tensor, batch_third: bool = False) -> tf.Tensor:
+    """With `batch_third`, `x` is (height, width, batch, channels), and the layer is unpadded with a stride of 1."""
+    kernel, stride, axis = tf.convert_to_tensor(kernel), layer.strides[0], 2 * batch_third
+    image = x.shape[:2] if batch_third else x.shape[1:3]
 
     def plain() -> tf.Tensor:
-        return tf.nn.conv2d(x, kernel, stride, layer.padding.upper())
+        return tf.nn.conv2d(tf.transpose(x, [2, 0, 1, 3]) if batch_third else x, kernel, stride, layer.padding.upper())
 
-    if not x.shape[1:].is_fully_defined():
+    if not image.is_fully_defined():
         return plain()
-    sides = list(zip(x.shape[1:3], kernel.shape[:2], strict=True))
+    sides = list(zip(image, kernel.shape[:2], strict=True))
     extra = [
         max(0, (ceil(side / stride) - 1) * stride + size - side) * (layer.padding == "same") for side, size in sides
     ]
-    form = Spectral((x.shape[1] + extra[0], x.shape[2] + extra[1]), kernel.shape, stride)
+    form = Spectral((image[0] + extra[0], image[1] + extra[1]), kernel.shape, stride)
     keep = fast.predicting.get()
 
     def spectral() -> tf.Tensor:
         padded = tf.pad(x, [[0, 0], *([n // 2, n - n // 2] for n in extra), [0, 0]]) if any(extra) else x
-        return form(padded, _kept[layer](form, kernel) if keep else form.spectrum(kernel))
+        spectrum = _kept[layer](form, kernel) if keep else form.spectrum(kernel)
+        return form(padded if batch_third else form.arranged(padded), spectrum)
 
     least = smallest_batch(form, prod(kernel.shape), layer.learning, keep)
     if least is None:
         return plain()
     if keep and layer not in _kept:  # whatever this batch's size: only a function's first trace may make variables
         _kept[layer] = KeptSpectrum(kernel.shape)
-    if x.shape[0] is not None:
-        return spectral() if x.shape[0] >= least else plain()
-    return tf.cond(tf.shape(x)[0] >= least, spectral, plain)
+    if x.shape[axis] is not None:
+        return spectral() if x.shape[axis] >= least else plain()
+    return tf.cond(tf.shape(x)[axis] >= least, spectral, plain)
 
 
 def smallest_batch(form: Spectral, weights: int, training: bool, kept: bool) -> int | None:

@@ -33,11 +33,15 @@ class Spectral:
         spectrum = _transform(kernel, down, across, [[1, 0], [-1, 1], [1, 1]])
         return tf.reshape(spectrum, [self.products, self.channels, self.filters])
 
+    def arranged(self, x: tf.Tensor) -> tf.Tensor:
+        """Images as (height, width, batch, channels…)."""
+        x = _fit(x, 1, (self.height * self.stride, self.width * self.stride))
+        x = tf.reshape(x, [-1, self.height, self.stride, self.width, self.channels // self.stride])
+        return tf.transpose(x, [1, 3, 0, 2, 4])
+
     def __call__(self, x: tf.Tensor, spectrum: tf.Tensor) -> tf.Tensor:
-        height, width, stride, bins = self.height, self.width, self.stride, self.bins
-        x = _fit(x, 1, (height * stride, width * stride))
-        x = tf.reshape(x, [-1, height, stride, width, self.channels // stride])
-        x = tf.transpose(x, [1, 3, 0, 2, 4])  # (height, width, batch, channels…)
+        """From arranged images to (batch, height, width, filters)."""
+        height, width, bins = self.height, self.width, self.bins
         x = _transform(x, self.down, self.across, [[1, 1], [1, 0], [0, 1]])
         y = tf.matmul(tf.reshape(x, [self.products, -1, self.channels]), spectrum)  # (products, batch, filters)
 
