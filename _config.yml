@@ -24,8 +24,11 @@ sphinx:
       - sphinx.ext.autodoc
       - sphinx.ext.mathjax
       - sphinx.ext.napoleon
+      - sphinxcontrib.bibtex
       - capsnb.reporting.site
     autodoc_member_order: bysource
+    bibtex_bibfiles: [book/references.bib]
+    bibtex_reference_style: author_year
     default_role: literal
     html_context: { default_mode: auto }
     html_copy_source: false

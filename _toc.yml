@@ -25,6 +25,16 @@ parts:
       - file: book/transformations
       - file: book/sparse
       - file: book/imbalance
+  - caption: Verdicts
+    chapters:
+      - file: book/claims
+      - file: book/reports
+  - caption: Take away
+    chapters:
+      - file: book/methods
+      - file: book/checklist
+      - file: book/glossary
+      - file: book/bibliography
   - caption: Reference
     chapters:
       - file: book/reference/own
@@ -34,6 +44,7 @@ parts:
       - file: book/reference/networks
       - file: book/reference/api
       - file: book/reference/files
+      - file: book/reference/study
       - file: book/reference/cluster
       - file: book/reference/speed
       - file: book/reference/limits

@@ -102,7 +102,7 @@ class Evidence(Protocol):
         """Every run of a study. Their specs tell them apart."""
 
     def repeats(self) -> list[list[Run]]:
-        """Lists of runs that differ only in their seed, to lend their variance to a core study with one seed."""
+        """Lists of runs that differ only in their seed, to lend their variance to runs that have one seed."""
 
     def probes(self, name: str, study: str = "core") -> list[tuple[Run, Probe]]:
         """A probe's evidence for each run of the study that it applies to."""

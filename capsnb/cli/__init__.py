@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from capsnb.cli import book, data, scores, studies
+from capsnb.cli import book, data, predict, report, scores, train
 from capsnb.errors import InputError
 
 app = typer.Typer(
@@ -16,7 +16,7 @@ app = typer.Typer(
 )
 app.command()(book.book)
 app.command(context_settings=book.LAB_SETTINGS)(book.lab)
-for command in (studies.report, studies.train, scores.evaluate, studies.predict):
+for command in (report.report, train.train, scores.evaluate, predict.predict):
     app.command()(command)
 app.add_typer(data.app, name="data")
 

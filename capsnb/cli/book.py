@@ -12,10 +12,9 @@ LAB_SETTINGS = {"ignore_unknown_options": True}  # the `context_settings` of `la
 
 def book(out: Annotated[Path, typer.Option(help="The folder for the pages.")] = Path("_build/html")) -> None:
     """Build the book from the evidence that ships with it, and print the path of its first page."""
-    from capsnb.reporting import build
-    from capsnb.study import Study
+    from capsnb.reporting.book import build_book
 
-    print(build(Study(), "all", out, teaching=True))
+    print(build_book(out))
 
 
 def lab(

@@ -20,6 +20,8 @@ STUDIES = {
     "capture": _BIAS_MODELS,
     "imbalance": _BIAS_MODELS,
 }
+# Narrow copies of the core models, with three seeds. They have no chapter, and lend their variance to other studies.
+REPEATS = "repeats"
 CORE_PROBES = ("reconstruction", "clusters", "layers", "saliency", "size")
 SMALL_SET = 5000  # training rows
 
@@ -27,8 +29,8 @@ SMALL_SET = 5000  # training rows
 def study_names(studies: str | Iterable[str]) -> tuple[str, ...]:
     """Checked names in the book's order, from a list, from "core,routing" or from "all"."""
     names = [name.strip() for name in (studies.split(",") if isinstance(studies, str) else studies)]
-    chosen = {choose("study", name, [*STUDIES, "all"]) for name in names}
-    return tuple(name for name in STUDIES if name in chosen or "all" in chosen)
+    chosen = {choose("study", name, [*STUDIES, "all", REPEATS]) for name in names}
+    return tuple(name for name in (*STUDIES, REPEATS) if name in chosen or ("all" in chosen and name != REPEATS))
 
 
 def network(name: str) -> ModelSpec:
@@ -39,7 +41,7 @@ def why_not(study: str, model: ModelSpec) -> str | None:
     """Why a study leaves this model out, if it does."""
     if study == "ablation" and (model.own or model.name != "di"):
         return "the ablation removes the layers of di"
-    if study in ("routing", "imbalance") and model.pretrained:
+    if study in ("routing", "imbalance", REPEATS) and model.pretrained:
         return "the study retrains each model, and this one came trained"
     if study == "routing":
         kinds = set() if model.own else {stage.kind for stage in layouts.stages(model, 2)}
@@ -56,11 +58,11 @@ class Plan:
     folds: int = 0
 
     def candidates(self, study: str) -> tuple[ModelSpec, ...]:
-        return self.models or tuple(map(network, STUDIES[choose("study", study, STUDIES)]))
+        return self.models or tuple(map(network, STUDIES["core" if study == REPEATS else study]))
 
     def jobs(self, study: str) -> list[Job]:
         """A study's runs. Probes look at the first seed's model, except for the capture study's curves."""
-        make = getattr(self, f"_{choose('study', study, STUDIES)}")
+        make = getattr(self, f"_{choose('study', study, [*STUDIES, REPEATS])}")
         jobs = [job for model in self.candidates(study) if not why_not(study, model) for job in make(model)]
         for job in jobs:
             if job.spec.model.pretrained and self.folds:
@@ -74,10 +76,14 @@ class Plan:
         for fold in range(self.folds or 1):
             yield from self._seeded(model, recipe, () if fold else CORE_PROBES, fold=fold)
 
+    def _repeats(self, model: ModelSpec) -> Iterator[Job]:
+        return self._seeded(model, replace(self.profile.sweeps, seeds=3), ())
+
     def _routing(self, model: ModelSpec) -> Iterator[Job]:
+        sweeps, repeated = self.profile.sweeps, self.profile.repeated_routings or self.profile.routings
         for routings in self.profile.routings:
-            probes = ("routing",) if routings == 3 else ()
-            yield from self._seeded(replace(model, routings=routings), self.profile.sweeps, probes)
+            recipe = sweeps if routings in repeated else replace(sweeps, seeds=1)
+            yield from self._seeded(replace(model, routings=routings), recipe, ("routing",) if routings == 3 else ())
 
     def _ablation(self, model: ModelSpec) -> Iterator[Job]:
         for count in range(len(layouts.DI_LAYERS)):
@@ -89,6 +95,8 @@ class Plan:
         for sampling in ("plain",) if model.pretrained else CAPTURE:
             for job in self._seeded(model, self.profile.capture, (), sampling):
                 yield replace(job, probes=("curves",))
+        if self.profile.plain_capture and not model.pretrained:  # with no canvas, there is no need for a stride
+            yield from self._seeded(model, replace(self.profile.capture, stride=1, held_out=0), ())
 
     def _imbalance(self, model: ModelSpec) -> Iterator[Job]:
         # All three sets get the balanced one's schedule, so that they differ in their images alone.

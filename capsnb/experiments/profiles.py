@@ -37,11 +37,13 @@ class Recipe:
 class Profile:
     name: str
     core: Recipe
-    sweeps: Recipe  # routing and ablation
+    sweeps: Recipe  # routing, ablation and repeats
     capture: Recipe
     imbalance: Recipe
     sample: int  # the most images that a probe looks at
     routings: tuple[int, ...] = tuple(range(1, 10))
+    repeated_routings: tuple[int, ...] = ()  # the only counts that get more than one seed, unless this is empty
+    plain_capture: bool = False  # whether the capture study also trains each network on untransformed images
     small_set_seeds: int = 3  # of the core study, where a small set makes runs both cheap and noisy
 
 
@@ -62,12 +64,14 @@ PROFILES = {
         ),
         Profile(
             "reference",
-            core=Recipe(1.0, 200_000, (4, 15), batch=50, learning_rate=0.0007),
+            core=Recipe(1.0, 135_000, (4, 15), batch=50, learning_rate=0.0007),
             sweeps=Recipe(0.25, 80_000, (4, 8), seeds=3),
             capture=Recipe(0.25, 150_000, (10, 15), stride=2, held_out=2000),
-            imbalance=Recipe(0.25, 100_000, (6, 12), seeds=3),
+            imbalance=Recipe(0.25, 100_000, (6, 12), seeds=3, held_out=4000),
             sample=1500,
+            repeated_routings=(1, 3, 9),
+            plain_capture=True,
         ),
-        Profile("paper", _PAPER, _PAPER, _PAPER, _PAPER, sample=1500),
+        Profile("paper", _PAPER, _PAPER, _PAPER, _PAPER, sample=1500, plain_capture=True),
     )
 }

@@ -2,6 +2,6 @@
 
 from capsnb.explorers.controls import Slider
 from capsnb.explorers.explorer import explore
-from capsnb.explorers.outputs import say, show, table, verdicts
+from capsnb.explorers.outputs import claim_cards, say, show, table, verdicts
 
-__all__ = ["Slider", "explore", "say", "show", "table", "verdicts"]
+__all__ = ["Slider", "claim_cards", "explore", "say", "show", "table", "verdicts"]

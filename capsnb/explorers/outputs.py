@@ -20,8 +20,9 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
+from capsnb.plots.style import VERDICT_COLOURS
+
 DPI = 130
-_BADGES = {"supported": "#00694d", "contradicted": "#a84300", "inconclusive": "#5b5b8c", "not assessed": "#666666"}
 _numbers = itertools.count(1)
 
 
@@ -56,14 +57,30 @@ def verdicts(findings: Iterable[Any], title: str = "", folded: bool = False) -> 
     pairs = [(f["verdict"], f["text"]) if isinstance(f, Mapping) else (f.verdict, f.text) for f in findings]
     if not pairs:
         return say("There is no finding here for these models and data.")
-    style, items = "color:white;border-radius:4px;padding:1px 6px;font-size:.85em;white-space:nowrap", ""
+    items = ""
     for verdict, text in pairs:
-        badge = f'<strong style="{style};background:{_BADGES[verdict]}">{verdict}</strong>'
         claim, stop, evidence = escape(text).partition(". ")
-        item = f"{badge} {claim}{stop}"
+        item = f"{_badge(verdict)} {claim}{stop}"
         items += f"<li>{_details(item, evidence) if title and evidence else item + evidence}</li>"
     html = f'<ul class="capsnb-verdicts">{items}</ul>'
     emit(_details(escape(title), html, not folded) if title else html, "\n".join(map(": ".join, pairs)))
+
+
+def claim_cards(claims: Iterable[Mapping[str, Any]]) -> None:
+    """Show the papers' claims as they are in the book's `summary.json`. Each opens on both sides' figures."""
+    html, plain = "", []
+    for claim in claims:
+        rows = {
+            "The paper": [escape(f"{claim['reported']}.")],
+            "Our test": [escape(f"{claim['test']}.")],
+            "Our result": [f"{_badge(test['verdict'])} {escape(test['text'])}" for test in claim["findings"]],
+            "Our setting": [escape(claim["setting"])],
+        }
+        body = "".join(f"<dt>{title}</dt><dd>{'</dd><dd>'.join(lines)}</dd>" for title, lines in rows.items())
+        title = f"<strong>{claim['id']}</strong> {escape(claim['text'])}. {_badge(claim['verdict'])}"
+        html += f'<details class="capsnb-claim"><summary>{title}</summary><dl>{body}</dl></details>'
+        plain.append(f"{claim['id']}, {claim['verdict']}: {claim['text']}")
+    emit(html, "\n".join(plain))
 
 
 def emit(html: str, plain: str, **other: Any) -> None:
@@ -113,6 +130,11 @@ def describe(fig: Figure) -> str:
 
 def _number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.1e}" if 0 < abs(value) < 0.0005 else f"{value:.3f}"
+
+
+def _badge(verdict: str) -> str:
+    style = "color:white;border-radius:4px;padding:1px 6px;font-size:.85em;white-space:nowrap"
+    return f'<strong style="{style};background:{VERDICT_COLOURS[verdict]}">{verdict}</strong>'
 
 
 def _details(summary: str, body: str, opened: bool = False) -> str:

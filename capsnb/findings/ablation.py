@@ -54,13 +54,8 @@ def findings(evidence: Evidence) -> list[Finding]:
     ]
     for run, probe in evidence.probes("silenced", "ablation"):
         zero, column = probe.arrays["zero"], probe.info["without"].index
+        # M4 has no such test: Conv3 is the only path to the capsules, so silencing it hides the image in any case.
         claims += [
-            Claim(
-                "M4-silenced",
-                "In the trained di, Conv3 matters most",
-                {"di": [run]},
-                skip="Conv3 is the only path to the capsules, so silencing it hides the image whatever it has learned",
-            ),
             Claim(
                 "M5-silenced",
                 "With Conv2 silenced and no retraining, this di loses less than one point of accuracy",

@@ -1,6 +1,7 @@
 """M6: do PR curves show weak small classes that ROC curves hide?"""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -16,7 +17,7 @@ def findings(evidence: Evidence) -> list[Finding]:
             f"M6-{name}",
             f"For {name}, PR curves show a weakness in the small classes that ROC curves hide",
             {name: runs},
-            _hidden,
+            partial(_hidden, evidence.repeats()),
             measure="the large classes’ lead in PR area, less any lead in ROC area,",
             note="A small class has fewer test images than the average class.",
             skip=_obstacle(runs[0]),
@@ -33,7 +34,7 @@ def _obstacle(run: Run) -> str:
     return "no class is twice the size of another" if support.max() < 2 * support.min() else ""
 
 
-def _hidden(runs: Sequence[Run]) -> Estimate:
+def _hidden(repeats: list[list[Run]], runs: Sequence[Run]) -> Estimate:
     present, support = np.unique(runs[0].test.labels, return_counts=True)
     small, large = present[support < support.mean()], present[support >= support.mean()]
 
@@ -41,4 +42,8 @@ def _hidden(runs: Sequence[Run]) -> Estimate:
         draws = area_draws(run.test)[area]
         return average(draws[:, large]) - average(draws[:, small])
 
-    return over_seeds([lead(run, "average_precision") - np.maximum(lead(run, "roc_auc"), 0) for run in runs])
+    def hidden(run: Run) -> np.ndarray:
+        return lead(run, "average_precision") - np.maximum(lead(run, "roc_auc"), 0)
+
+    lenders = [seeds for seeds in repeats if len(runs) == 1 and seeds[0].name == runs[0].name]
+    return over_seeds([hidden(run) for run in runs], [[hidden(run)[0] for run in seeds] for seeds in lenders])

@@ -1,4 +1,4 @@
-"""Sparse sampling: Ferrarini et al.'s claims F5 to F7. F4 and F11 span both samplings, and so end up here."""
+"""Sparse sampling: Ferrarini et al.'s claims F5 to F7. Its parts of F4 and F11 span both samplings."""
 
 from itertools import permutations
 
@@ -53,6 +53,6 @@ def findings(evidence: Evidence) -> list[Finding]:
             lacking="another network that learned",
             measure="the margin of the network that fits this worst",
         ),
-        lead_claim("F11", "Capsule networks beat the CNN on most curves, under both samplings", cases),
+        lead_claim("F11-capture", "Capsule networks beat the CNN on most curves, under both samplings", cases),
     ]
     return judge(evidence, "capture", claims)

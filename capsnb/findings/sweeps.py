@@ -1,5 +1,6 @@
 """Paired effects for the two studies that retrain a network with one thing changed: routing and ablation."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -55,9 +56,9 @@ def lead(
 
 
 def lenders(evidence: Evidence, runs: Sequence[Run]) -> list[list[Run]]:
-    """The core study's seeds of a network that is also among these runs, at the same width."""
-    networks = {spec_of(run).model for run in runs}
-    return [seeds for seeds in evidence.core().values() if seeds[0].spec and seeds[0].spec.model in networks]
+    """Repeats of a network that is among these runs with one seed. Several seeds bring their own variance."""
+    networks = [spec_of(run).model for run in runs]
+    return [seeds for seeds in evidence.repeats() if networks.count(spec_of(seeds[0]).model) == 1]
 
 
 def sampled(run: Run, probe: Probe) -> Scored:
@@ -81,5 +82,7 @@ def _paired(differences: np.ndarray, scored: Scored) -> Estimate:
 
 
 def _by_seed(runs: Sequence[Run], measure: Measure) -> np.ndarray:
-    seeds = sorted({spec_of(run).seed for run in runs})
+    """Only the seeds that every network has, so that the networks weigh alike."""
+    networks = {spec_of(run).model for run in runs}
+    seeds = sorted(seed for seed, n in Counter(spec_of(run).seed for run in runs).items() if n == len(networks))
     return np.array([np.mean([measure(run)[1] for run in runs if spec_of(run).seed == seed], 0) for seed in seeds])

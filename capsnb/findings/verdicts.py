@@ -24,10 +24,13 @@ class Finding:
     verdict: Verdict
     text: str
     effect: Estimate | None = None
+    unit: str = ""  # of the effect; "points" are shown as hundredths of it
+    claimed: tuple[float, float] = (-inf, inf)  # where the claim says that the effect lies
 
     def to_json(self) -> dict[str, Any]:
-        effect = None if self.effect is None else self.effect.to_json()
-        return {"id": self.id, "study": self.study, "verdict": self.verdict, "text": self.text, "effect": effect}
+        found: dict[str, Any] = {"id": self.id, "study": self.study, "verdict": self.verdict, "text": self.text}
+        claimed = [end if isfinite(end) else None for end in self.claimed]
+        return found | {"effect": self.effect and self.effect.to_json(), "unit": self.unit, "claimed": claimed}
 
 
 @dataclass(frozen=True)
@@ -121,7 +124,9 @@ def _finding(claim: Claim, study: str, effect: Estimate, family: int) -> Finding
         models = "this trained model" if sum(map(len, claim.runs.values())) == 1 else "these trained models"
         sentences.append(f"The variance between seeds is unknown, so this speaks only of {models}.")
     text = " ".join(filter(None, sentences))
-    return Finding(claim.id, study, verdict(effect, claim.expect, claim.bound, claim.margin), text, effect)
+    below, above = {"above": (0, inf), "below": (inf, 0), "same": (claim.margin, claim.margin)}[claim.expect]
+    decided = verdict(effect, claim.expect, claim.bound, claim.margin)
+    return Finding(claim.id, study, decided, text, effect, claim.unit, (claim.bound - below, claim.bound + above))
 
 
 def _number(x: float, unit: str) -> str:

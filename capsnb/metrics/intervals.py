@@ -162,6 +162,6 @@ def add_seeds(estimate: Estimate, *sides: Sequence[float], borrowed: Sequence[Se
     return Estimate(estimate.value, estimate.value - t * below, estimate.value + t * above, across_seeds=True)
 
 
-def over_seeds(draws: Sequence[np.ndarray]) -> Estimate:
+def over_seeds(draws: Sequence[np.ndarray], borrowed: Sequence[Sequence[float]] = ()) -> Estimate:
     """The mean of an effect over seeds, from each seed's draws, with the variance between those seeds added."""
-    return add_seeds(interval(np.mean(draws, 0)), [one[0] for one in draws])
+    return add_seeds(interval(np.mean(draws, 0)), [one[0] for one in draws], borrowed=borrowed)

@@ -26,6 +26,12 @@ _MODELS = {
 }
 _SPARE = ["#332288", "#cc6677", "#117733", "#999933", "#aa4499", "#44aa99", "#882255", "#6699cc"]
 _CLASSES = [*(c for name, c in _MODELS.items() if name != "cnnwp"), "#332288", "#999933", "#882255", "#555555"]
+VERDICT_COLOURS = {
+    "supported": "#00694d",
+    "contradicted": "#a84300",
+    "inconclusive": "#5b5b8c",
+    "not assessed": "#666666",
+}
 
 # Tried in turn for characters that Matplotlib's own font lacks.
 _FALLBACKS = ["Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "Microsoft YaHei", "Arial Unicode MS"]

@@ -17,7 +17,7 @@ _LINKS = [
 ]
 
 
-def tidy(path: Path, absent: Collection[str], fold: bool, ending: str = "") -> None:
+def tidy(path: Path, absent: Collection[str], fold: bool, ending: str = "", opening: str = "") -> None:
     """Drop parameters, logs and widgets, and unlink pages that are `absent`. A report also folds lessons and code."""
     notebook = nbformat.read(path, as_version=4)
     notebook.metadata.pop("widgets", None)  # their state would load scripts from the network
@@ -33,6 +33,8 @@ def tidy(path: Path, absent: Collection[str], fold: bool, ending: str = "") -> N
             if fold and not _tags(cell) & {"lesson", "hide-cell", "remove-input"}:
                 cell.metadata.tags = sorted(_tags(cell) | {"hide-input"})
     notebook.cells = list(_folded(cells)) if fold else cells
+    if opening:
+        notebook.cells.insert(1, new_markdown_cell(f'<p class="capsnb-setting">{escape(opening)}</p>'))
     if ending:
         notebook.cells.append(new_markdown_cell(ending))
     notebook.nbformat_minor = 5  # new cells have ids

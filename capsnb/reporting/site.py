@@ -1,5 +1,6 @@
 """The strict Jupyter Book build. This module is also the Sphinx extension that makes maths work offline."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -67,4 +68,4 @@ def setup(app: Any) -> dict[str, bool]:
 
 def _settings(name: str) -> dict[str, Any]:
     """A settings file, with paths that start inside `book/`, so that the first page is at the top of the output."""
-    return yaml.safe_load((runtime.book_folder() / name).read_text(encoding="utf-8").replace(": book/", ": "))
+    return yaml.safe_load(re.sub(r"(?<=[ \[])book/", "", (runtime.book_folder() / name).read_text(encoding="utf-8")))

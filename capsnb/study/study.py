@@ -10,16 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from capsnb.data import NAMED, Dataset, MissingData, as_dataset, default_split, make_card, save_dataset
+from capsnb.data import Dataset, MissingData, as_dataset, default_split, make_card, save_dataset
 from capsnb.errors import InputError, choose
 from capsnb.evidence import TEST, Card, Probe, Run, Scored
-from capsnb.experiments.plans import STUDIES, Plan, study_names, why_not
+from capsnb.experiments.plans import REPEATS, STUDIES, Plan, study_names, why_not
 from capsnb.experiments.profiles import PROFILES
 from capsnb.findings import findings_of
 from capsnb.findings.summary import summarise
 from capsnb.findings.verdicts import Finding
 from capsnb.specs import Job, ModelSpec, digest
 from capsnb.store import Store
+from capsnb.study.cards import book_name, matching, stored_card
 from capsnb.study.parameters import as_entry, from_namespace, model_entries, whole
 from capsnb.study.unseen import mark_unseen
 from capsnb.training import own
@@ -30,7 +31,8 @@ class Study:
     """The evidence about some models on one data set. Asking for evidence that the store lacks trains it.
 
     Args:
-        dataset: A name, a path, `(x, y)` or `(x, y, class_names)`.
+        dataset: A name, a path, `(x, y)` or `(x, y, class_names)`. `"book:tomato"` is the copy of a named set that the
+            book's evidence was made from, whichever copy you have.
         profile: `smoke`, `quick`, `reference` or `paper`.
         store: The folder for evidence and weights. The default is in the user's cache.
         models: Names such as `"di,dr"`, or a dictionary of your own models. Each study has its defaults.
@@ -90,6 +92,8 @@ class Study:
     def data(self) -> Dataset | None:
         """The images, or None for tables of scores and for evidence that came without its data."""
         with suppress(MissingData):
+            if book_name(self.dataset):
+                return matching(self._load(), self.card)
             return None if self.scores else self._load()
         return None
 
@@ -124,7 +128,7 @@ class Study:
 
     def runs(self, study: str) -> list[Run]:
         """Every run of a study. Under folds, a core run holds the test scores of all its folds."""
-        if choose("study", study, STUDIES) not in self._runs:
+        if choose("study", study, [*STUDIES, REPEATS]) not in self._runs:
             self.gather([study])
             folds: dict[Any, list[Run]] = {}
             for job in self._plan.jobs(study):
@@ -134,11 +138,11 @@ class Study:
         return self._runs[study]
 
     def repeats(self) -> list[list[Run]]:
-        """The routing study's narrow runs at three iterations, by model, if they are at hand with several seeds."""
-        if self.scores or (self.seeds or self.profile.sweeps.seeds) == 1 or "routing" not in self.studies:
-            return []
-        runs = [run for run in self.runs("routing") if run.spec and run.spec.model.routings == 3]
-        return [[run for run in runs if run.name == name] for name in dict.fromkeys(run.name for run in runs)]
+        """Each core model's narrow copies, where the store holds several seeds of them. Nothing is trained."""
+        models: dict[str, list[Run]] = {}
+        for run in filter(None, (self.store.run(job.spec.key) for job in self.jobs(REPEATS))):
+            models.setdefault(run.name, []).append(run)
+        return [runs for runs in models.values() if len(runs) > 1]
 
     def probes(self, name: str, study: str = "core") -> list[tuple[Run, Probe]]:
         """A probe's evidence for each run of the study that it applies to."""
@@ -203,23 +207,32 @@ class Study:
     def gather(
         self,
         studies: str | Iterable[str] = "core",
-        workers: int | None = None,
+        workers: int | str | None = None,
         scheduler: str | None = None,
         weights: bool = False,
+        only: str | None = None,
     ) -> None:
-        """Train and probe whatever is missing: here, on `workers` local processes, or through a Dask `scheduler`."""
-        if whole("workers", workers, 1) and scheduler:
+        """Train and probe whatever is missing: here, on `workers` local processes, or through a Dask `scheduler`.
+
+        With `workers="auto"`, processes are started where they would save time.
+        With `weights`, a run that has evidence but no weights is trained again. `only` is the key of a single run.
+        """
+        if workers == "auto":
+            workers = None if scheduler else workers
+        elif whole("workers", workers, 1) and scheduler:
             raise InputError("Give workers or a scheduler, not both.")
         if self.scores and study_names(studies) != ("core",):
             raise InputError("Tables of scores allow only the core study. The others need images and a model.")
-        if not (jobs := self.pending(studies, weights)):
+        if not (jobs := [job for job in self.pending(studies, weights) if only in (None, job.spec.key)]):
             return
         for model in (job.spec.model for job in jobs):
             if model.own and model.name not in self._given:
                 raise InputError(f"The store lacks evidence on {model.name!r}. Pass that model to capsnb.report again.")
+        if (data := self.data or self._load()).fingerprint != self.card.fingerprint:
+            raise InputError(f"Your {data.name} isn't the copy that the book used. To train on it, leave out 'book:'.")
         from capsnb.training.schedule import work_through
 
-        work_through(jobs, self.data or self._load(), self.card, self.store, self._given, workers, scheduler, weights)
+        work_through(jobs, data, self.card, self.store, self._given, workers, scheduler, weights)
 
     @contextmanager
     def parameters(self) -> Iterator[dict[str, Any]]:
@@ -237,25 +250,26 @@ class Study:
         }
         values["models"] = [as_entry(model) for model in self._plan.models] or None
         with TemporaryDirectory(prefix="capsnb-") as folder:
-            if self.data is None or (
-                isinstance(self.dataset, str) and self.dataset == "digits" and not self._given and self._unseen is None
-            ):
+            embedded = isinstance(self.dataset, str) and self.dataset == "digits"
+            if book_name(self.dataset) or self.data is None or (embedded and not self._given and self._unseen is None):
                 yield values | {"dataset": self.dataset}
             else:  # read and resized once, and not by every chapter
                 save_dataset(self.data, Path(folder) / "data.npz")
                 yield values | {"dataset": str(Path(folder) / "data.npz")}
 
     def _load(self) -> Dataset:
-        data = as_dataset(self.dataset, self.size or None)
+        data = as_dataset(book_name(self.dataset) or self.dataset, self.size or None)
         trained = any(map(own.is_trained, self._given.values()))
         return mark_unseen(data, self._unseen) if trained or self._unseen is not None else data
 
     def _card(self) -> Card:
+        if name := book_name(self.dataset):
+            if card := stored_card(self.store.cards(shipped_only=True), name, self.split, self.size):
+                return card
+            raise InputError(f"The book has no evidence on {name!r} with this split and size. Leave out 'book:'.")
         if (data := self.data) is None:
-            cards = [card for card in self.store.cards() if card.name == self.dataset and card.name in NAMED]
-            cards = [c for c in cards if self.split in (None, c.split) and self.size in (0, max(c.shape[:2]))]
-            if cards:
-                return min(cards, key=lambda card: card.split != "group")
+            if card := stored_card(self.store.cards(), self.dataset, self.split, self.size):
+                return card
             data = self._load()  # for its message on how to fetch the data
         split = self.split or default_split(data)
         key = digest([data.fingerprint, split, data.name, data.class_names, data.names, data.skipped, data.notes])

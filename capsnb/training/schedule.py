@@ -1,9 +1,12 @@
 """Work through the jobs whose evidence a store lacks."""
 
+import shutil
 from collections.abc import Mapping, Sequence
 from functools import partial
+from importlib.util import find_spec
 from typing import Any
 
+import joblib
 from filelock import Timeout
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
@@ -15,6 +18,8 @@ from capsnb.runtime import tell
 from capsnb.specs import Job
 from capsnb.store import Store
 from capsnb.training.job import carry_out, is_done
+
+LONG_ENOUGH = 180  # seconds of training, to repay the start of workers
 
 
 class Meter:
@@ -55,16 +60,31 @@ class Meter:
         tell(f"[{self.finished}/{len(self.shares)}] {job.spec.title}: {outcome}{flag}")
 
 
+def worthwhile_workers(jobs: Sequence[Job], card: Card) -> int | None:
+    """Narrow networks make poor use of a second thread, so many such runs finish sooner side by side, on a CPU."""
+    if len(jobs) < 4 or sum(budget.seconds(job.spec, card) for job in jobs) < LONG_ENOUGH:
+        return None
+    if find_spec("distributed") is None or shutil.which("nvidia-smi"):
+        return None
+    fit = int(budget.memory_limit() / 2 // max(budget.memory(job.spec, card) for job in jobs))
+    count = min(joblib.cpu_count(), len(jobs), fit)
+    return count if count > 1 else None
+
+
 def work_through(
     jobs: Sequence[Job],
     data: Dataset,
     card: Card,
     store: Store,
     given: Mapping[str, Any],
-    workers: int | None = None,
+    workers: int | str | None = None,
     scheduler: str | None = None,
     weights: bool = False,
 ) -> None:
+    movable = [job for job in jobs if not job.spec.model.pretrained]
+    if isinstance(workers, str):
+        movable = [job for job in movable if "size" not in job.probes]  # latency is measured with the machine to itself
+        workers = worthwhile_workers(movable, card)
     if not scheduler:
         budget.check_memory((job.spec for job in jobs), card, min(workers or 1, len(jobs)))
     meter = Meter(jobs, card, store)
@@ -73,7 +93,6 @@ def work_through(
         if workers or scheduler:
             from capsnb.training.cluster import spread
 
-            movable = [job for job in jobs if not job.spec.model.pretrained]
             finished = spread(movable, data, card, store, given, meter, workers, scheduler, weights)
             jobs = [job for job in jobs if job not in finished]
         for job in jobs:

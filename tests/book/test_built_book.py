@@ -1,9 +1,10 @@
 """The real `capsnb book`, built once and read from disk in Chromium."""
 
 import json
+import re
 import tempfile
 from pathlib import Path
-from urllib.parse import urlparse
+from urllib.parse import unquote, urlparse
 from urllib.request import url2pathname
 
 import pytest
@@ -25,6 +26,35 @@ def book(cli, tmp_path_factory):
 def test_the_summary_covers_every_study(book):
     summary = json.loads((book / "summary.json").read_text(encoding="utf-8"))
     assert {finding["study"] for finding in summary["findings"]} == set(CHAPTERS.values())
+    assert list(summary["models"]) == ["di", "dr", "cnnwp"] and sum(summary["data"]["counts"].values()) == 18_160
+
+
+def test_every_claim_of_the_papers_has_a_verdict(book):
+    summary = json.loads((book / "summary.json").read_text(encoding="utf-8"))
+    names = [f"{paper}{number}" for paper in "MF" for number in range(1, 12)]
+    assert [claim["id"] for claim in summary["claims"]] == names
+    verdicts = {finding["id"]: finding["verdict"] for finding in summary["findings"]}
+    assert len(verdicts) == len(summary["findings"])
+    for claim in summary["claims"]:
+        assert claim["verdict"] == verdicts[claim["id"]] != "not assessed"
+        assert ("can't refute" in claim["setting"]) == ("width 0." in claim["setting"] or claim["id"] == "M2")
+
+
+@pytest.mark.parametrize(("name", "classes"), [("covid", 4), ("cifar10", 10)])
+def test_the_two_reports_open_with_their_limits(book, visit, name, classes):
+    summary = json.loads((book / name / "summary.json").read_text(encoding="utf-8"))
+    assert list(summary["models"]) == ["di", "dr"] and len(summary["data"]["classes"]) == classes
+    page = visit((book / "reports.html").as_uri())
+    page.locator(f"article a[href='{name}/index.html']").click()
+    page.wait_for_url(f"**/{name}/index.html")
+    assert "clinical use" in page.get_by_text("Warning.").first.locator("..").inner_text()
+    assert not page.faults
+
+
+def test_every_link_inside_the_book_leads_to_a_file(book):
+    for file in book.rglob("*.html"):
+        for link in re.findall(r'(?:href|src)="([^"#?:{]+)["#?]', file.read_text(encoding="utf-8")):
+            assert (file.parent / unquote(link)).exists() or "_static" in file.parts, (file, link)
 
 
 def test_no_page_holds_this_machines_paths_or_widget_state(book):
@@ -44,7 +74,9 @@ def test_a_page_works_from_disk_on_a_phone(book, visit, check_explorers, name):
     assert sum(Path(url2pathname(urlparse(url).path)).stat().st_size for url in set(page.loaded)) < 5e6
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     assert not page.locator("article img:not([alt]), article img[alt='']").count()
-    assert check_explorers(page) or name.startswith("reference/")
+    assert (
+        check_explorers(page) or name.startswith("reference/") or (runtime.book_folder() / f"book/{name}.md").exists()
+    )
     assert not page.faults
 
 

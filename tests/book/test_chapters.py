@@ -14,7 +14,7 @@ from capsnb.reporting import site
 
 ROOT = runtime.book_folder()
 BOOK = ROOT / "book"
-NAMES = ["index", "capsules", "data", *CHAPTERS]
+NAMES = ["index", "capsules", "data", *CHAPTERS, "claims", "reports"]
 PARAMETERS = """dataset = "digits"
 profile = "quick"
 store = None

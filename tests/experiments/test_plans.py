@@ -35,6 +35,13 @@ def test_the_paper_profile_is_the_published_schedule():
     assert {(spec.model.stride, spec.training.published) for spec in specs("capture", "paper")} == {(1, False)}
 
 
+def test_the_reference_profile_repeats_three_counts_and_shares_its_narrow_runs():
+    routing = specs("routing", "reference")
+    assert {spec.model.routings for spec in routing if spec.seed} == {1, 3, 9} and len(routing) == 2 * (9 + 6)
+    assert {spec.model.name for spec in set(specs("repeats", "reference")) - set(routing)} == {"cnnwp"}
+    assert sum(spec.data.sampling == "plain" for spec in specs("capture", "reference")) == 5
+
+
 def test_more_seeds_keep_the_runs_already_made_and_change_only_the_seed():
     one, two = specs("core", seeds=1), specs("core", seeds=2)
     assert set(one) < set(two)
@@ -57,6 +64,7 @@ def test_the_quick_profile_is_bounded_for_any_number_of_rows(rows):
 def test_study_names():
     assert study_names("ablation, core") == ("core", "ablation")
     assert study_names(["all"]) == tuple(STUDIES)
+    assert study_names("repeats,core") == ("core", "repeats")
     with pytest.raises(InputError, match=r"'routng'.*core, routing"):
         study_names("core,routng")
 

@@ -18,7 +18,7 @@ from capsnb.transforms import TRANSFORMATIONS
 NETWORKS = ("cnnwp", "vcapss", "vcapsd", "vcapst", "capsem")
 LABELS = np.arange(600) % 3
 DIFFICULTY = (np.arange(600) + 0.5) / 600
-CLAIMS = [f"F{number}" for number in range(1, 12)]
+CLAIMS = [f"F{number}" for number in range(1, 11)] + ["F11-capture"]
 
 
 def guesses(accuracy):

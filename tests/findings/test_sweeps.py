@@ -28,11 +28,12 @@ def run(accuracy, seed=0, name="di", **model):
     return Run(name, "lengths", scored, scored, spec, info={"train_accuracy": 0.99})
 
 
-def found(chapter, runs=(), probes=(), core=None):
+def found(chapter, runs=(), probes=(), core=None, repeats=()):
     card = SimpleNamespace(shape=(28, 28, 1), classes="ab")
     evidence = SimpleNamespace(
         card=card, assessed=True, core=lambda: core or {}, runs=lambda _: runs, probes=lambda *_: probes
     )
+    evidence.repeats = lambda: repeats
     return {finding.id: finding for finding in findings_of(chapter, evidence)}
 
 
@@ -51,10 +52,16 @@ def test_a_peak_needs_a_fall_on_both_sides(accuracies, peak, overfit, helps):
     assert "speaks only of these trained models" in findings["M3-peak-di"].text
 
 
+def test_counts_with_more_seeds_weigh_no_more_than_the_others():
+    seeded = [run(0.9 if n == 3 else 0.8, seed, routings=n) for n in (1, 3, 9) for seed in range(3)]
+    effect = found("routing", [*seeded, run(0.8, routings=2), run(0.88, routings=4)])["M3-peak-di"].effect
+    assert effect.value == pytest.approx(0.9 - (0.88 + 0.8) / 2) and effect.across_seeds
+
+
 def test_seed_noise_is_borrowed_only_from_the_same_network():
     def helps(width):
-        core = {"di": [run(accuracy, seed, width=width) for seed, accuracy in enumerate((0.85, 0.9, 0.95))]}
-        return found("routing", [run(0.88, routings=1), run(0.9)], core=core)["routing-helps-di"]
+        seeds = [run(accuracy, seed, width=width) for seed, accuracy in enumerate((0.85, 0.9, 0.95))]
+        return found("routing", [run(0.88, routings=1), run(0.9)], repeats=[seeds])["routing-helps-di"]
 
     assert helps(1.0).verdict == "inconclusive" and helps(1.0).effect.across_seeds
     assert helps(0.5).verdict == "supported" and not helps(0.5).effect.across_seeds
@@ -73,8 +80,8 @@ def test_routing_does_something_only_if_uniform_couplings_change_the_answers(uni
 @pytest.mark.parametrize(
     ("twin", "conv3", "silenced", "verdicts"),
     [
-        (0.899, 0.8, 0.6, ["supported", "supported", "not assessed", "contradicted"]),
-        (0.8, 0.9, 0.899, ["contradicted", "contradicted", "not assessed", "supported"]),
+        (0.899, 0.8, 0.6, ["supported", "supported", "contradicted"]),
+        (0.8, 0.9, 0.899, ["contradicted", "contradicted", "supported"]),
     ],
 )
 def test_the_two_readings_of_the_ablation_are_judged_apart(twin, conv3, silenced, verdicts):

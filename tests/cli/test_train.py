@@ -13,6 +13,7 @@ from PIL import Image
         (["train", "--profile", "quik"], "smoke, quick, reference, paper"),
         (["train", "--studies", "cor"], "core, routing"),
         (["train", "--seeds", "0"], "at least 1"),
+        (["train", "--run", "0123"], "--dry-run"),
         (["train", "--size", "12"], "17×17"),
         (["report", "--data", "digits", "--scores", "a.csv"], "not both"),
     ],
@@ -24,9 +25,25 @@ def test_bad_input_gets_one_line(cli, tmp_path, arguments, message):
 
 
 def test_a_dry_run_lists_the_published_study_and_trains_nothing(cli, tmp_path):
-    lines = cli("train", "--profile", "paper", "--studies", "all", "--dry-run", "--store", tmp_path).stdout.splitlines()
-    assert sum(line.endswith("to do") for line in lines) == 3 * (3 + 16 + 6 + 25 + 15)
+    lines = cli("train", "--profile", "paper", "--dry-run", "--store", tmp_path).stdout.splitlines()
+    assert sum(line.endswith("to do") for line in lines) == 3 * (3 + 2 + 2 + 16 + 6 + 30 + 15)
+    assert {line.split(",")[0] for line in lines if "split by" in line} == {
+        "tomato",
+        "covid",
+        "cifar10",
+        "mnist",
+        "letters",
+    }
     assert not (tmp_path / "runs").exists()
+
+
+def test_one_run_is_made_again_by_its_key(cli, tmp_path):
+    options = ["train", "--profile", "smoke", "--studies", "ablation", "--store", tmp_path]
+    key = cli(*options, "--dry-run").stdout.splitlines()[3].split()[0]
+    assert cli(*options, "--run", key).returncode == 0
+    (tmp_path / "models" / f"{key}.keras").unlink()
+    assert "the same on 100.00% of the images" in cli(*options, "--run", key).stdout
+    assert [file.stem for file in tmp_path.glob("runs/*")] == [key]
 
 
 def test_from_a_folder_to_a_model_to_a_table_to_metrics(cli, tmp_path, patches):

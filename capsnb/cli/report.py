@@ -1,0 +1,61 @@
+"""`capsnb report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from capsnb.cli.options import (
+    Data,
+    Folds,
+    Models,
+    Profile,
+    Scheduler,
+    Seeds,
+    Size,
+    Split,
+    StoreFolder,
+    Studies,
+    Workers,
+)
+from capsnb.cli.scores import KindOption, PositiveOption
+from capsnb.errors import InputError
+
+
+def report(
+    data: Data = None,
+    models: Models = None,
+    studies: Studies = None,
+    profile: Profile = "quick",
+    seeds: Seeds = None,
+    split: Split = None,
+    folds: Folds = None,
+    size: Size = 28,
+    store: StoreFolder = None,
+    out: Annotated[Path, Option(help="The folder for index.html and summary.json.")] = Path("capsnb-report"),
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    scores: Annotated[
+        list[Path] | None, Option(help="A table of scores, in place of --data. Repeat it to compare.")
+    ] = None,
+    kind: KindOption = None,
+    positive: PositiveOption = None,
+) -> None:
+    """Train what is missing, evaluate it and write a report."""
+    if scores and data:
+        raise InputError("Give --data or --scores, not both.")
+    from capsnb import reporting
+
+    options = {"profile": profile, "seeds": seeds, "split": split, "folds": folds, "size": size, "store": store}
+    tables = {"scores": scores, "kind": kind, "positive": positive}
+    page = reporting.report(
+        "digits" if data is None else data,
+        models,
+        out,
+        studies="core" if studies is None else studies,
+        workers="auto" if workers is None else workers,
+        scheduler=scheduler,
+        **options,
+        **tables,
+    )
+    print(page)

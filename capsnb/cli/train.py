@@ -1,0 +1,119 @@
+"""`capsnb train`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from capsnb.cli.options import (
+    Data,
+    Folds,
+    Models,
+    Profile,
+    Scheduler,
+    Seeds,
+    Size,
+    Split,
+    StoreFolder,
+    Studies,
+    Workers,
+)
+from capsnb.errors import InputError
+
+if TYPE_CHECKING:
+    from capsnb.study import Study
+
+Work = list[tuple["Study", tuple[str, ...]]]  # each data set, and its studies
+
+
+def train(
+    data: Data = None,
+    models: Models = None,
+    studies: Studies = None,
+    profile: Profile = "quick",
+    seeds: Seeds = None,
+    split: Split = None,
+    folds: Folds = None,
+    size: Size = 28,
+    store: StoreFolder = None,
+    out: Annotated[Path | None, Option(help="Also copy the core study's models here, as NAME.keras.")] = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    weights: Annotated[bool, Option("--weights", help="Also train runs that have evidence but no weights.")] = False,
+    run: Annotated[str | None, Option(help="Make only the run with this key, even if the book ships it.")] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="List the runs with their time and memory, and stop.")] = False,
+) -> None:
+    """Make the evidence, and no report. With no --data, the reference and paper profiles cover the papers' data."""
+    work = _work(data, studies, profile, store, models=models, seeds=seeds, split=split, folds=folds, size=size)
+    weights = weights or out is not None or run is not None
+    if run is not None:
+        work = [part for part in work if run in {job.spec.key for job in part[0].jobs(part[1])}][:1]
+        if not work:
+            raise InputError(
+                f"None of these runs has the key {run!r}. Use the same options with --dry-run to list them."
+            )
+    if dry_run:
+        return _list_runs(work, weights, run)
+    if out is not None and len(work) > 1:
+        raise InputError("--out takes the models of one data set. Name it with --data.")
+    for study, names in work:
+        before = run and study.store.run(run)
+        study.gather(names, "auto" if workers is None else workers, scheduler, weights, run)
+        if before and run and (now := study.store.run(run)):
+            same = (now.test.predicted == before.test.predicted).mean()
+            accuracies = f"{now.test.correct.mean():.2%}, and was {before.test.correct.mean():.2%}"
+            print(f"Test accuracy is {accuracies}. The prediction is the same on {same:.2%} of the images.")
+    print(f"The evidence is complete. Store: {study.store.folder}")
+    if out is not None:
+        _copy_models(study, names, out, run)
+
+
+def _work(data: str | None, studies: str | None, profile: str, store: Path | None, **options: Any) -> Work:
+    from capsnb.experiments.plans import REPEATS, study_names
+    from capsnb.study import Study
+    from capsnb.study.reference import PARTS
+
+    if data is not None or profile not in ("reference", "paper"):
+        names = study_names("core" if studies is None else studies)
+        return [(Study("digits" if data is None else data, profile, store, **options), names)]
+    wanted = set(study_names("all" if studies is None else studies))
+    if "core" in wanted and profile == "reference":  # the paper profile's core runs have seeds of their own
+        wanted.add(REPEATS)
+    chosen = [(part, tuple(name for name in part.studies if name in wanted)) for part in PARTS.values()]
+    return [(part.study(profile, store, **options), names) for part, names in chosen if names]
+
+
+def _list_runs(work: Work, weights: bool, only: str | None) -> None:
+    from capsnb.experiments import budget
+
+    listed: set[str] = set()
+    left = []
+    for study, names in work:
+        jobs = [job for job in study.jobs(names) if only in (None, job.spec.key) and job.spec.key not in listed]
+        listed |= {job.spec.key for job in jobs}
+        pending, width = study.pending(names, weights), max((len(job.spec.title) for job in jobs), default=3)
+        print(f"{study.card.name}, split by {study.card.split}: {', '.join(names)}")
+        print(f"{'key':16}  {'run':{width}}  width  epochs   minutes     GB  state")
+        for job in jobs:
+            spec, minutes = job.spec, budget.seconds(job.spec, study.card) / 60
+            sizes = f"{spec.model.width:5.3g}  {spec.training.epochs:6}  {minutes:8.1f}"
+            memory, state = budget.memory(spec, study.card) / 1e9, "to do" if job in pending else "stored"
+            print(f"{spec.key}  {spec.title:{width}}  {sizes}  {memory:5.1f}  {state}")
+            left += [minutes] * (job in pending)
+        print()
+    print(
+        f"{len(left)} of {len(listed)} runs to do: roughly {sum(left):,.1f} minutes on two cores, with no early stop."
+    )
+
+
+def _copy_models(study: "Study", studies: tuple[str, ...], out: Path, only: str | None) -> None:
+    import filecmp
+    import shutil
+
+    firsts = [job.spec for job in study.jobs("core") if job in study.jobs(studies) and job.probes]
+    out.mkdir(parents=True, exist_ok=True)
+    for spec in (spec for spec in firsts if only in (None, spec.key)):
+        source, target = study.store.path("models", spec.key), out / f"{spec.model.name}.keras"
+        if target.exists() and not filecmp.cmp(source, target, shallow=False):
+            raise InputError(f"{target} holds another model. Move it, or choose another --out.")
+        print(shutil.copyfile(source, target))

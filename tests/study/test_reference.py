@@ -1,0 +1,98 @@
+"""The evidence that ships with the book, and what is said about it."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn import metrics
+
+from capsnb import InputError, Study, runtime
+from capsnb.data import Dataset, make_card
+from capsnb.findings.papers import combined
+from capsnb.store import Store
+from capsnb.study import reference
+from capsnb.study.cards import matching
+
+EVIDENCE = runtime.book_folder() / "book" / "evidence"
+
+
+@pytest.fixture(scope="module")
+def summary():
+    return reference.shown("tomato").summary()
+
+
+@pytest.mark.parametrize("name", ["di", "dr", "cnnwp"])
+def test_the_headline_figures_follow_from_the_stored_scores(summary, name):
+    with np.load(EVIDENCE / "runs" / f"{reference.shown('tomato').core()[name][0].spec.key}.npz") as stored:
+        labels, scores = stored["test.labels"], stored["test.scores"]
+    predicted, hot = scores.argmax(1), np.eye(10)[labels]
+    expected = {
+        "accuracy": metrics.accuracy_score(labels, predicted),
+        "balanced_accuracy": metrics.balanced_accuracy_score(labels, predicted),
+        "mcc": metrics.matthews_corrcoef(labels, predicted),
+        "macro_f1": metrics.f1_score(labels, predicted, average="macro"),
+        "roc_auc": metrics.roc_auc_score(hot, scores),
+        "average_precision": metrics.average_precision_score(hot, scores),
+    }
+    assert {key: summary["models"][name][key]["value"] for key in expected} == pytest.approx(expected)
+
+
+def test_the_readme_table_equals_the_evidence(summary):
+    readme = (runtime.book_folder() / "README.md").read_text(encoding="utf-8")
+    rows = {name: cells.split(" | ") for name, cells in re.findall(r"^\| `(\w+)` \| (.*) \|$", readme, re.MULTILINE)}
+    splits = [reference.shown(part) for part in ("tomato", "leakage")]
+    assert list(rows) == list(summary["models"])
+    for name, model in summary["models"].items():
+        paper = reference.PUBLISHED["tomato"].get(name)
+        narrow = [
+            np.mean([run.test.correct.mean() for run in study.runs("repeats") if run.name == name]) for study in splits
+        ]
+        ours = "{value:.2%} ({low:.1%} to {high:.1%})".format(**model["accuracy"])
+        assert rows[name] == [f"{paper:.2%}" if paper else "", ours, *(f"{value:.1%}" for value in narrow)]
+    assert f"{splits[0].card.audit['shortcut']['accuracy']['value']:.1%}" in readme
+
+
+def test_the_evidence_is_small_and_holds_no_weights_and_each_run_says_how_it_was_made(tmp_path):
+    files = [file for file in EVIDENCE.rglob("*") if file.is_file()]
+    assert sum(file.stat().st_size for file in files) <= 40e6
+    assert {(file.parent.name, file.suffix) for file in files} == {(k, ".npz") for k in ("cards", "runs", "probes")}
+    store = Store(tmp_path)
+    cards = list(store.cards())
+    assert all(card.audit["credit"] for card in cards)
+    for file in EVIDENCE.glob("runs/*"):
+        run = store.run(file.stem)
+        assert run.spec.key == file.stem and run.spec.data.fingerprint in {card.fingerprint for card in cards}
+        assert run.info["seconds"] > 0 and run.info["processor"] and "tensorflow" in run.info["versions"]
+
+
+def test_the_books_evidence_stays_the_same_beside_another_copy_of_the_data(tmp_path, monkeypatch, patches):
+    x, y = patches()
+    np.savez(tmp_path / "covid.npz", x=x, y=y)
+    monkeypatch.setenv("CAPSNB_DATA", str(tmp_path))
+    study = Study("book:covid", "paper", tmp_path / "store")
+    assert len(study.card.labels) == 15_936 and study.images([0]) is None
+    with pytest.raises(InputError, match="isn't the copy that the book used"):
+        study.gather()
+    with pytest.raises(InputError, match="no evidence on 'leaves'"):
+        Study("book:leaves")
+
+
+def test_images_are_found_by_their_hashes_in_another_order(patches):
+    data = Dataset("set", *patches(), ["a", "b"])
+    card, order = make_card(data), np.random.default_rng(0).permutation(len(data.y))
+    assert (matching(replace(data, x=data.x[order], y=data.y[order]), card).x == data.x).all()
+    assert matching(replace(data, x=data.x[1:], y=data.y[1:]), card) is None
+
+
+@pytest.mark.parametrize(
+    ("verdicts", "expected"),
+    [
+        (["supported", "supported"], "supported"),
+        (["supported", "inconclusive"], "inconclusive"),
+        (["inconclusive", "not assessed"], "not assessed"),
+        (["not assessed", "contradicted", "supported"], "contradicted"),
+    ],
+)
+def test_a_claim_needs_all_its_parts(verdicts, expected):
+    assert combined(verdicts) == expected

@@ -1,0 +1,29 @@
+import pytest
+
+from capsnb import Study
+from capsnb.training import schedule
+
+
+@pytest.fixture
+def workers(monkeypatch):
+    monkeypatch.setattr(schedule.joblib, "cpu_count", lambda: 4)
+    monkeypatch.setattr(schedule.shutil, "which", lambda _: None)
+    monkeypatch.setenv("CAPSNB_MEMORY_GB", "64")
+
+    def count(profile="quick", studies="routing"):
+        study = Study(profile=profile, seeds=1)
+        return schedule.worthwhile_workers(study.jobs(studies), study.card)
+
+    return count
+
+
+def test_only_many_long_runs_are_made_side_by_side(workers):
+    assert (workers(), workers("smoke"), workers(studies="core")) == (4, None, None)
+
+
+def test_no_workers_start_without_the_memory_for_them_or_beside_a_gpu(workers, monkeypatch):
+    monkeypatch.setenv("CAPSNB_MEMORY_GB", "3")
+    assert workers() is None
+    monkeypatch.setenv("CAPSNB_MEMORY_GB", "64")
+    monkeypatch.setattr(schedule.shutil, "which", lambda name: name)
+    assert workers() is None
