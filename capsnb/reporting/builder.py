@@ -50,7 +50,7 @@ def write_report(study: Study, studies: Sequence[str], work: Path, warnings: Seq
         summary = study.summary(studies)
         return summary | {"data": summary["data"] | {"warnings": [*warnings, *summary["data"]["warnings"]]}}
 
-    return write_pages(work, dict.fromkeys(_pages(study, studies), study), summarise)
+    return write_pages(work, dict.fromkeys(_pages(study, studies), study), summarise, studies[0])
 
 
 def _pages(study: Study, studies: Sequence[str]) -> list[str]:

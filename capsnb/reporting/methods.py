@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from importlib.metadata import version
 
 import numpy as np
@@ -16,14 +17,25 @@ _NAMES = {"python": "Python", "tensorflow": "TensorFlow", "keras": "Keras", "num
 _KINDS = {"lengths": "capsule lengths", "labels": "predicted labels only"}
 
 
-def methods_paragraph(evidence: Evidence) -> str:
-    """Plain text that states the data, split, models, training, statistics and software of the core study."""
-    models = evidence.core()
-    runs = [run for seeds in models.values() for run in seeds]
+def methods_paragraph(evidence: Evidence, study: str = "core") -> str:
+    """Plain text that states the data, split, models, training, statistics and software of one study."""
+    models = evidence.core() if study == "core" else _first_variants(evidence.runs(study))
+    if not (runs := [run for seeds in models.values() for run in seeds]):
+        return f"The {study} study applies to none of these models."
     sentences = [*_data(evidence.card, runs), *_models(models), *_statistics(models), *_software(runs)]
+    if study != "core":
+        sentences.append(f"This describes the first runs of the {study} study, whose chapter gives the others.")
     if not evidence.assessed:
         sentences.append("These runs only test the software, and are too short to support a finding.")
     return " ".join(sentences)
+
+
+def _first_variants(runs: list[Run]) -> dict[str, list[Run]]:
+    """For each model, the seeds of its first run."""
+    variants: dict[tuple, list[Run]] = defaultdict(list)
+    for run in runs:
+        variants[run.name, run.spec and replace(run.spec, seed=0)].append(run)
+    return {name: next(seeds for key, seeds in variants.items() if key[0] == name) for name, _ in variants}
 
 
 def _data(card: Card, runs: list[Run]) -> Iterator[str]:

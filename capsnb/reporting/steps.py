@@ -26,14 +26,18 @@ def write_pages(
     work: Path,
     studies: Mapping[str, Study],
     summarise: Callable[[], Summary],
+    described: str = "core",
     teaching: bool = False,
     openings: Mapping[str, str] | None = None,
 ) -> Path:
-    """Make each page from its study, somewhere under `work`, and return the folder. `openings` go under the titles."""
+    """Make each page from its study, somewhere under `work`, and return the folder.
+
+    The methods paragraph is about the `described` study, and `openings` go under the pages' titles.
+    """
     kept = list(studies)
     source, html = site.prepare(work, kept, teaching)
     _run_chapters(studies, summarise, source, html)
-    paper = pages.paper_links(html / "paper", methods_paragraph(studies["index"]), kept)
+    paper = pages.paper_links(html / "paper", methods_paragraph(studies["index"], described), kept)
     for page in kept:
         if (notebook := source / f"{page}.ipynb").exists():
             opening, ending = (openings or {}).get(page, ""), paper if page == "index" else ""

@@ -25,3 +25,11 @@ def test_a_report_on_two_classes_of_narrow_grey_images(patches, tmp_path):
     assert list((page.parent / "paper").glob("confusion-*.pdf"))
     for file in page.parent.glob("*.html"):
         assert "<b>x</b>" not in file.read_text(encoding="utf-8"), file
+
+
+def test_a_report_without_the_core_study_doesnt_make_it(patches, tmp_path):
+    page = capsnb.report(
+        patches(), "dr", tmp_path / "out", studies="routing", profile="smoke", store=tmp_path / "store"
+    )
+    assert [file.name.split("-")[1] for file in tmp_path.glob("store/probes/*")] == ["routing"]
+    assert "first runs of the routing study" in (page.parent / "paper" / "methods.txt").read_text(encoding="utf-8")
