@@ -66,9 +66,9 @@ class Store:
         arrays = {name: value for name, value in vars(card).items() if isinstance(value, np.ndarray)}
         self.write("cards", key, {name: value for name, value in vars(card).items() if name not in arrays}, arrays)
 
-    def cards(self, shipped_only: bool = False) -> Iterator[Card]:
-        roots = [self.shipped] if shipped_only else [self.folder, self.shipped]
-        keys = {path.stem for root in roots for path in root.glob("cards/[!.]*.npz")}
+    def cards(self, shipped: bool = False) -> Iterator[Card]:
+        """The cards in this folder, or else those that ship with the book."""
+        keys = {path.stem for path in (self.shipped if shipped else self.folder).glob("cards/[!.]*.npz")}
         return filter(None, map(self.card, sorted(keys)))
 
     def path(self, kind: str, key: str) -> Path:

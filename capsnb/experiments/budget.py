@@ -14,9 +14,9 @@ from capsnb.experiments.sampling import CAPTURE
 from capsnb.specs import ModelSpec, RunSpec
 from capsnb.transforms import canvas_shape
 
-# Fitted to the fast path on two cores
-SECONDS_TO_START, SECONDS_PER_OPERATION, SECONDS_PER_FLOAT = 5.0, 2.2e-12, 4e-9
-BYTES_TO_START, BYTES_PER_PARAMETER, BYTES_PER_FLOAT = 1.0e9, 48, 36
+# Fitted to runs of every network on two cores of an AMD EPYC, where it is right to within a factor of about two
+SECONDS_TO_START, SECONDS_PER_OPERATION, SECONDS_PER_FLOAT, SECONDS_PER_UPDATE = 10.0, 2.2e-12, 5.2e-9, 1.2e-8
+BYTES_TO_START, BYTES_PER_PARAMETER, BYTES_PER_FLOAT = 1.1e9, 48, 36
 
 
 def input_shape(spec: RunSpec, shape: tuple[int, ...]) -> tuple[int, ...]:
@@ -30,17 +30,25 @@ def _costs(spec: RunSpec, card: Card) -> list[layouts.Cost]:
     return layouts.costs(spec.model, input_shape(spec, card.shape), len(card.classes))
 
 
+def _rounds(spec: RunSpec) -> float:
+    return max(1.0, spec.model.routings / 3)
+
+
 def seconds(spec: RunSpec, card: Card) -> float:
     """On two cores, if no early stop comes."""
     images = spec.training.epochs * (spec.training.images or int((card.parts == TRAIN).sum()))
-    each = sum(cost.operations * SECONDS_PER_OPERATION + cost.floats * SECONDS_PER_FLOAT for cost in _costs(spec, card))
+    each = sum(
+        cost.operations * SECONDS_PER_OPERATION
+        + cost.floats * SECONDS_PER_FLOAT * _rounds(spec)
+        + cost.parameters * SECONDS_PER_UPDATE / spec.training.batch
+        for cost in _costs(spec, card)
+    )
     return SECONDS_TO_START + images * each
 
 
 def memory(spec: RunSpec, card: Card) -> float:
     """Bytes at the peak, the images included."""
-    costs = _costs(spec, card)
-    rounds = max(1.0, spec.model.routings / 3)
+    costs, rounds = _costs(spec, card), _rounds(spec)
     network = sum(
         c.parameters * BYTES_PER_PARAMETER + spec.training.batch * c.floats * BYTES_PER_FLOAT * rounds for c in costs
     )

@@ -62,7 +62,7 @@ def class_measures(
 ) -> Figure:
     """A panel for each measure in `titles`, with a row for each class and a colour for each model."""
     height = min(1.4 + len(classes) * (0.14 + 0.07 * len(models)), 14)
-    fig, axes = figure(1, len(titles), height=height)
+    fig, (axes,) = figure(1, len(titles), height=height, squeeze=False)
     for ax, (key, title) in zip(axes, titles.items(), strict=True):
         for i, (name, per_class) in enumerate(models.items()):
             places = np.arange(len(classes)) + 0.7 * ((i + 0.5) / len(models) - 0.5)

@@ -27,7 +27,7 @@ class Part:
     def study(self, profile: str, store: str | Path | None = None, **options: Any) -> Study:
         """This part on the user's copy of the data. An option that is None keeps the part's own setting."""
         given = {name: value for name, value in options.items() if value is not None}
-        own = {"models": self.models, "split": self.split, "seeds": self.seeds}
+        own: dict[str, Any] = {"models": self.models, "split": self.split, "seeds": self.seeds}
         return Study(self.dataset, profile, store, **(own | given))
 
 

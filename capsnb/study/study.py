@@ -264,12 +264,13 @@ class Study:
 
     def _card(self) -> Card:
         if name := book_name(self.dataset):
-            if card := stored_card(self.store.cards(shipped_only=True), name, self.split, self.size):
+            if card := stored_card(self.store.cards(shipped=True), name, self.split, self.size):
                 return card
             raise InputError(f"The book has no evidence on {name!r} with this split and size. Leave out 'book:'.")
         if (data := self.data) is None:
-            if card := stored_card(self.store.cards(), self.dataset, self.split, self.size):
-                return card
+            for shipped in (False, True):
+                if card := stored_card(self.store.cards(shipped), self.dataset, self.split, self.size):
+                    return card
             data = self._load()  # for its message on how to fetch the data
         split = self.split or default_split(data)
         key = digest([data.fingerprint, split, data.name, data.class_names, data.names, data.skipped, data.notes])

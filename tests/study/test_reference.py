@@ -58,7 +58,7 @@ def test_the_evidence_is_small_and_holds_no_weights_and_each_run_says_how_it_was
     assert sum(file.stat().st_size for file in files) <= 40e6
     assert {(file.parent.name, file.suffix) for file in files} == {(k, ".npz") for k in ("cards", "runs", "probes")}
     store = Store(tmp_path)
-    cards = list(store.cards())
+    cards = list(store.cards(shipped=True))
     assert all(card.audit["credit"] for card in cards)
     for file in EVIDENCE.glob("runs/*"):
         run = store.run(file.stem)
