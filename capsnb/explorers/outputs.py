@@ -78,6 +78,7 @@ def claim_cards(claims: Iterable[Mapping[str, Any]]) -> None:
         }
         body = "".join(f"<dt>{title}</dt><dd>{'</dd><dd>'.join(lines)}</dd>" for title, lines in rows.items())
         title = f"<strong>{claim['id']}</strong> {escape(claim['text'])}. {_badge(claim['verdict'])}"
+        title += f" <small>{escape(', '.join(claim['limits']))}</small>"
         html += f'<details class="capsnb-claim"><summary>{title}</summary><dl>{body}</dl></details>'
         plain.append(f"{claim['id']}, {claim['verdict']}: {claim['text']}")
     emit(html, "\n".join(plain))

@@ -80,10 +80,17 @@ def setting(name: str) -> str:
         f"{'full width' if width == 1 else f'width {width:g}'}, {shown_images:,} images shown in training, "
         f"and {'one seed' if seeds == 1 else f'up to {seeds} seeds'}."
     )
-    gaps = ["the networks are narrow"] * (width < 1) + [f"our copy has {part.partial}"] * bool(part.partial)
-    if gaps:
-        text += f" Since {' and '.join(gaps)}, a result here can't refute one in the paper's setting."
+    if gaps := " and ".join(_limits(name).values()):
+        text += f" Since {gaps}, a result here can't refute one in the paper's setting."
     return text
+
+
+def _limits(name: str) -> dict[str, str]:
+    """How a part falls short of the paper's setting: in two words, and in a clause."""
+    part = PARTS[name]
+    narrow = any(job.spec.model.width < 1 for job in shown(name).jobs(part.studies[:1]))
+    limits = {"narrow networks": "the networks are narrow"} if narrow else {}
+    return limits | ({"partial data": f"our copy has {part.partial}"} if part.partial else {})
 
 
 def summary() -> dict[str, Any]:
@@ -115,6 +122,7 @@ def _judged(claim: PaperClaim, found: dict[str, list[dict[str, Any]]]) -> dict[s
         "test": claim.test,
         "chapter": claim.chapter,
         "findings": tests,
+        "limits": list(dict.fromkeys(limit for part, _ in claim.tests for limit in _limits(part))),
         "setting": " ".join(dict.fromkeys(setting(part) for part, _ in claim.tests)),
     }
 
