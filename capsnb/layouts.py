@@ -5,7 +5,7 @@ To add a network, add a function from a spec and a class count to its stages, an
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import count, pairwise
+from itertools import combinations, count, pairwise
 from math import ceil, prod
 from typing import Literal
 
@@ -13,6 +13,7 @@ from capsnb.errors import InputError, choose
 from capsnb.specs import ModelSpec
 
 DI_LAYERS = ("conv1", "conv2", "conv3")
+ABLATIONS = [without for number in range(3) for without in combinations(DI_LAYERS, number)]  # the layers left out
 DECODER_UNITS = (512, 1024)
 
 
@@ -102,8 +103,14 @@ NETWORKS = {
 }
 
 
+def routing(name: str) -> str | None:
+    """How a network's class capsules are routed: "routed" (dynamically) or "em". None if it has none, or isn't ours."""
+    kind = stages(ModelSpec(name), 2)[-1].kind if name in NETWORKS else None
+    return kind if kind in ("routed", "em") else None
+
+
 def learning_rate(name: str) -> float:
-    return 0.003 if name == "capsem" else 0.001
+    return 0.003 if routing(name) == "em" else 0.001
 
 
 def stages(spec: ModelSpec, classes: int) -> list[Stage]:

@@ -1,8 +1,6 @@
 """Evidence on disk: one `.npz` for each record, written atomically and never pickled."""
 
 import json
-import os
-import uuid
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -14,6 +12,7 @@ from typing import Any
 import numpy as np
 from filelock import FileLock
 
+from capsnb.atomic import write_whole
 from capsnb.errors import InputError
 from capsnb.evidence import Card, Probe, Run, Scored
 from capsnb.runtime import book_folder, cache_folder, tell
@@ -109,19 +108,11 @@ class Store:
     def put_file(self, kind: str, key: str, save: Callable[[Path], object]) -> None:
         """Have `save` write a file that then appears whole, or not at all."""
         path = self.path(kind, key)
-        partial = path.with_name(f".{key}.{uuid.uuid4().hex}{path.suffix}")
         try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            save(partial)
-            with partial.open("rb+") as file:
-                os.fsync(file.fileno())
-            partial.replace(path)
+            write_whole(path, save)
         except OSError as error:
             remedy = "Free some space or choose another store, then run the command again to carry on."
             raise InputError(f"Can't write {path}: {error.strerror or error}. {remedy}") from error
-        finally:
-            with suppress(OSError):
-                partial.unlink()
 
     def finish(self, key: str) -> None:
         """Drop a finished run's checkpoint, and whatever a killed process left half written. Needs its lock."""

@@ -1,10 +1,11 @@
 """`capsnb data`: list, fetch and check data sets."""
 
 import json
-import re
 from typing import Annotated
 
 import typer
+
+from capsnb.cli.terminal import plain
 
 app = typer.Typer(help="List, fetch and check data sets.", no_args_is_help=True)
 
@@ -53,8 +54,8 @@ def check(
     numbers = (Column(name, justify="right") for name in ("images", *audit["parts"]))
     table = Table(Column("class", overflow="fold"), *numbers, box=None)
     for name in card.classes:
-        table.add_row(_plain(name), *(f"{counts[name]:,}" for counts in (audit["counts"], *audit["parts"].values())))
-    print(_plain(f"{card.name}: {len(card.labels):,} images of {'×'.join(map(str, card.shape))}"))
+        table.add_row(plain(name), *(f"{counts[name]:,}" for counts in (audit["counts"], *audit["parts"].values())))
+    print(plain(f"{card.name}: {len(card.labels):,} images of {'×'.join(map(str, card.shape))}"))
     console.print(Padding(table, (1, 0), expand=False))
     accuracy, baseline = audit["shortcut"]["accuracy"], audit["shortcut"]["baseline"]
     interval = "" if accuracy["low"] is None else f" ({accuracy['low']:.1%} to {accuracy['high']:.1%})"
@@ -64,9 +65,4 @@ def check(
         lines.append(f"Sets of {kind} duplicates: {found['sets']:,} ({across}).")
     lines += [f"Skipped {item['file']}: {item['reason']}." for item in audit["skipped"]]
     lines += [f"Warning: {warning}" for warning in audit["warnings"]] or ["No warnings."]
-    print("\n".join(map(_plain, lines)))
-
-
-def _plain(text: str) -> str:
-    """Show control characters in names, which a terminal would otherwise obey."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
+    print("\n".join(map(plain, lines)))

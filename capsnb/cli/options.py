@@ -5,10 +5,12 @@ from typing import Annotated
 
 from typer import Option
 
+from capsnb.layouts import NETWORKS
+
 Data = Annotated[str | None, Option(help="A named set, an .npz, a folder or an archive.", show_default="digits")]
 Models = Annotated[
     str | None,
-    Option(help="From di, dr, cnnwp, vcapss, vcapsd, vcapst and capsem, with commas.", show_default="each study's own"),
+    Option(help=f"Some of {', '.join(NETWORKS)}, with commas.", show_default="each study's own"),
 ]
 Studies = Annotated[
     str | None,

@@ -1,13 +1,12 @@
 """`capsnb evaluate`: from tables of scores to measures, in the terminal."""
 
 import json
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from capsnb.cli.data import _plain
+from capsnb.cli.terminal import plain
 
 KindOption = Annotated[
     str | None,
@@ -40,22 +39,20 @@ def _show(summary: dict[str, Any]) -> None:
 
     from capsnb.reporting.exports import HEADLINES, written
 
-    if hasattr(sys.stdout, "reconfigure"):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack a name's letters
     console = Console(markup=False, emoji=False, highlight=False)
 
     def table(title: str, header: list[str], rows: list[list[str]]) -> None:
-        columns = (Column(_plain(name), overflow="fold") for name in header)
+        columns = (Column(plain(name), overflow="fold") for name in header)
         grid = Table(*columns, box=None, pad_edge=False)
         for row in rows:
-            grid.add_row(*map(_plain, row))
-        console.print("", _plain(title), grid, sep="\n")
+            grid.add_row(*map(plain, row))
+        console.print("", plain(title), grid, sep="\n")
 
     data, models = summary["data"], summary["models"]
     tested = sum(row["support"] for row in next(iter(models.values()))["per_class"].values())
     lines = [f"{tested:,} test rows in {len(data['classes']):,} classes.", *data["notes"]]
     for line in (*lines, *(f"Warning: {warning}" for warning in data["warnings"])):
-        print(_plain(line))
+        print(plain(line))
     rows = [[title, *(written(model[key]) for model in models.values())] for key, title in HEADLINES.items()]
     table("Overall, with 95% intervals", ["", *models], rows)
     rates = ["precision", "sensitivity", "specificity"]
@@ -66,7 +63,7 @@ def _show(summary: dict[str, Any]) -> None:
         ]
         table(f"By class: {name}", ["class", "rows", *rates], rows)
         for note in (*model["notes"], *([f"Warning: {name} {model['flag']}."] if model["flag"] else [])):
-            print(_plain(note))
+            print(plain(note))
     pairs = {f"{first}-beats-{second}" for first in models for second in models}
     paired = [finding for finding in summary["findings"] if finding["id"] in pairs]
     others = [finding for finding in summary["findings"] if finding not in paired and finding["effect"]]

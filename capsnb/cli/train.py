@@ -63,7 +63,7 @@ def train(
             same = (now.test.predicted == before.test.predicted).mean()
             accuracies = f"{now.test.correct.mean():.2%}, and was {before.test.correct.mean():.2%}"
             print(f"Test accuracy is {accuracies}. The prediction is the same on {same:.2%} of the images.")
-    print(f"The evidence is complete. Store: {study.store.folder}")
+    print(f"{'The run is made' if run else 'The evidence is complete'}. Store: {study.store.folder}")
     if out is not None:
         _copy_models(study, names, out, run)
 
@@ -88,18 +88,19 @@ def _list_runs(work: Work, weights: bool, only: str | None) -> None:
 
     listed: set[str] = set()
     left = []
+    pending = {job.spec.key for study, names in work for job in study.pending(names, weights)}  # for any of the parts
     for study, names in work:
         jobs = [job for job in study.jobs(names) if only in (None, job.spec.key) and job.spec.key not in listed]
         listed |= {job.spec.key for job in jobs}
-        pending, width = study.pending(names, weights), max((len(job.spec.title) for job in jobs), default=3)
+        width = max((len(job.spec.title) for job in jobs), default=3)
         print(f"{study.card.name}, split by {study.card.split}: {', '.join(names)}")
         print(f"{'key':16}  {'run':{width}}  width  epochs   minutes     GB  state")
         for job in jobs:
             spec, minutes = job.spec, budget.seconds(job.spec, study.card) / 60
             sizes = f"{spec.model.width:5.3g}  {spec.training.epochs:6}  {minutes:8.1f}"
-            memory, state = budget.memory(spec, study.card) / 1e9, "to do" if job in pending else "stored"
+            memory, state = budget.memory(spec, study.card) / 1e9, "to do" if spec.key in pending else "stored"
             print(f"{spec.key}  {spec.title:{width}}  {sizes}  {memory:5.1f}  {state}")
-            left += [minutes] * (job in pending)
+            left += [minutes] * (spec.key in pending)
         print()
     print(
         f"{len(left)} of {len(listed)} runs to do: roughly {sum(left):,.1f} minutes on two cores, with no early stop."

@@ -2,8 +2,6 @@
 
 import hashlib
 import json
-import os
-import uuid
 import zipfile
 import zlib
 from dataclasses import dataclass, field
@@ -13,7 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from capsnb.data import limits, pixels
+from capsnb.atomic import write_whole
+from capsnb.data import limits
+from capsnb.data.images import pixels
 from capsnb.errors import InputError
 from capsnb.evidence import TEST, TRAIN, VALIDATION
 
@@ -162,14 +162,5 @@ def save_dataset(data: Dataset, path: str | Path) -> None:
     split = None if data.split is None else np.argsort(STORED_PARTS).astype(np.int8)[data.split]
     arrays: dict[str, Any] = {"x": data.x, "y": data.y, "class_names": data.class_names, "capsnb": json.dumps(about)}
     arrays |= {"name": data.names, "group": data.groups, "split": split}
-    path = Path(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        with partial.open("wb") as file:
-            np.savez(file, **{key: value for key, value in arrays.items() if value is not None})
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    kept = {key: value for key, value in arrays.items() if value is not None}
+    write_whole(Path(path), lambda partial: np.savez(partial, **kept), ".npz")

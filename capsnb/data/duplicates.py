@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from capsnb.data import pixels
+from capsnb.data.images import pixels
 
 SIDE = 32  # images are compared in grey, and at most at this size
 CORRELATION = 0.99  # near duplicates have at least this,

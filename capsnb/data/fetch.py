@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from capsnb.data.dataset import Dataset, from_arrays, from_stored, read_arrays, save_dataset
-from capsnb.data.folders import read_dataset
+from capsnb.data.images.folders import read_dataset
 from capsnb.data.named import NAMED, named_path
 from capsnb.errors import InputError, choose
 from capsnb.evidence import TEST, TRAIN
@@ -20,16 +20,15 @@ from capsnb.runtime import cache_folder
 def fetch(name: str, size: int = 28) -> Path:
     """Download and convert a set, and return its file. `size` applies to the sets that come as image files."""
     choose("data set to fetch", name, (key for key, named in NAMED.items() if named.address))
-    source = _download(name)
-    readers = {
-        "tomato": lambda: _tomato(source, size),
-        "covid": lambda: read_dataset(source, size, only="/images/"),
-        "cifar10": lambda: _cifar10(source),
-        "mnist": lambda: from_stored(source, read_arrays(source)),
-        "letters": lambda: _letters(source),
-    }
-    path = named_path(name)
-    save_dataset(replace(readers[name](), name=name, credit=NAMED[name].credit), path)
+    source, named, path = _download(name), NAMED[name], named_path(name)
+    if reader := {"cifar10": _cifar10, "letters": _letters}.get(name):
+        data = reader(source)
+    elif named.address.endswith(".npz"):
+        data = from_stored(source, read_arrays(source))
+    else:
+        data = read_dataset(source, size, named.only)
+    classes = [label.removeprefix(named.prefix) for label in data.class_names]
+    save_dataset(replace(data, name=name, class_names=classes, credit=named.credit), path)
     return path
 
 
@@ -49,12 +48,6 @@ def _download(name: str) -> Path:
     except Exception as error:  # the network, the checksum and Kaggle each have their own kinds
         problem = " ".join(str(error).split())
         raise InputError(f"{name} couldn't be fetched from {named.address} ({problem}). Try again later.") from None
-
-
-def _tomato(path: Path, size: int) -> Dataset:
-    """The archive holds every crop."""
-    data = read_dataset(path, size, only="/Tomato___")
-    return replace(data, class_names=[name.removeprefix("Tomato___") for name in data.class_names])
 
 
 def _cifar10(path: Path) -> Dataset:

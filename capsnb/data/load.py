@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from capsnb.data import pixels
 from capsnb.data.dataset import Dataset, check_classes, from_arrays, from_stored, read_arrays
+from capsnb.data.images import pixels
 from capsnb.data.named import NAMED, MissingData, digits, named_path
 from capsnb.errors import InputError
 
@@ -22,7 +22,7 @@ def load_dataset(name_or_path: str | Path, size: int | None = 28) -> Dataset:
     path = _existing(name_or_path)
     if path.suffix.lower() == ".npz":
         return as_dataset(from_stored(path, read_arrays(path)), size)
-    from capsnb.data.folders import read_dataset
+    from capsnb.data.images.folders import read_dataset
 
     return read_dataset(path, size)
 
@@ -53,7 +53,7 @@ def load_images(source: str | Path, shape: tuple[int, ...]) -> tuple[np.ndarray,
     if _is_name(source):
         data = _named(str(source))
     elif (path := _existing(source)).suffix.lower() != ".npz":
-        from capsnb.data.folders import read_images
+        from capsnb.data.images.folders import read_images
 
         return read_images(path, shape)
     else:

@@ -18,10 +18,14 @@ class MissingData(InputError):
 
 @dataclass(frozen=True)
 class Named:
+    """A download of class folders or an `.npz` needs nothing more. Any other layout needs a reader in `fetch`."""
+
     holds: str
     credit: str
     address: str = ""
-    sha256: str | None = None
+    sha256: str | None = None  # with none, the address is a data set's on Kaggle
+    only: str = ""  # what the names of the wanted files hold, in an archive that has others too
+    prefix: str = ""  # dropped from the classes' names
 
 
 NAMED = {
@@ -32,11 +36,14 @@ NAMED = {
         "https://data.mendeley.com/public-files/datasets/tywbtsjrjv/files/"
         "d5652a28-c1d8-4b76-97f3-72fb80f94efc/file_downloaded",
         "ac3432453984d02a86197987e775a5429d0d59e7cc7c35bcf5a8f50349b90ff0",
+        only="/Tomato___",
+        prefix="Tomato___",
     ),
     "covid": Named(
         "chest X-rays in 4 classes",
         "COVID-19 Radiography Database, by Chowdhury et al. 2020 and Rahman et al. 2021",
         "tawsifurrahman/covid19-radiography-database/versions/5",  # on Kaggle, which publishes no checksum
+        only="/images/",
     ),
     "cifar10": Named(
         "small photographs in 10 classes",

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import combinations
 
 from capsnb import layouts
 from capsnb.errors import InputError, choose
@@ -44,8 +43,8 @@ def why_not(study: str, model: ModelSpec) -> str | None:
     if study in ("routing", "imbalance", REPEATS) and model.pretrained:
         return "the study retrains each model, and this one came trained"
     if study == "routing":
-        kinds = set() if model.own else {stage.kind for stage in layouts.stages(model, 2)}
-        return None if kinds & {"routed", "em"} or model.own.startswith("routed-") else "it has no routing"
+        routed = model.own.startswith("routed-") if model.own else layouts.routing(model.name)
+        return None if routed else "it has no routing"
     return None
 
 
@@ -86,10 +85,9 @@ class Plan:
             yield from self._seeded(replace(model, routings=routings), recipe, ("routing",) if routings == 3 else ())
 
     def _ablation(self, model: ModelSpec) -> Iterator[Job]:
-        for count in range(len(layouts.DI_LAYERS)):
-            for without in combinations(layouts.DI_LAYERS, count):
-                probes = () if without else ("silenced",)
-                yield from self._seeded(replace(model, without=without), self.profile.sweeps, probes)
+        for without in layouts.ABLATIONS:
+            probes = () if without else ("silenced",)
+            yield from self._seeded(replace(model, without=without), self.profile.sweeps, probes)
 
     def _capture(self, model: ModelSpec) -> Iterator[Job]:
         for sampling in ("plain",) if model.pretrained else CAPTURE:

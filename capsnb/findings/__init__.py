@@ -23,6 +23,7 @@ CHAPTERS = {
     "sparse": "capture",
     "imbalance": "imbalance",
 }
+FROM_SCORES = ("confusion", "learning", "roc", "calibration", "comparison")  # these need no image and no network
 
 
 def findings_of(chapter: str, evidence: Evidence) -> list[Finding]:

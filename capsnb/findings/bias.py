@@ -6,14 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from capsnb import layouts
 from capsnb.evidence import Run
 from capsnb.findings.verdicts import Claim, pick
 from capsnb.metrics import Estimate
-from capsnb.metrics.robustness import Curve, greatest, least, total
+from capsnb.metrics.effects import greatest, least, total
+from capsnb.metrics.robustness import AccuracyCurve
 
 CNN = "cnnwp"
 DEPTHS = ("vcapss", "vcapsd", "vcapst")
-CAPSULES = (*DEPTHS, "capsem", "di", "dr")
+CAPSULES = tuple(filter(layouts.routing, layouts.NETWORKS))
 POINT = 0.01  # a smaller loss is no loss
 MUCH = 0.05  # our reading of "not by much"
 Models = Mapping[str, Sequence[Run]]
@@ -39,12 +41,12 @@ def among(
     return Claim(id, text, runs, lambda *_: effect(others), note=note, **options)
 
 
-def runs_of(curves: Mapping[str, Curve]) -> Models:
+def runs_of(curves: Mapping[str, AccuracyCurve]) -> Models:
     return {name: curve.runs for name, curve in curves.items()}
 
 
 def depth_claim(
-    id: str, text: str, curves: Mapping[str, Curve], where: Callable[[Curve], np.ndarray], sign: int = 1
+    id: str, text: str, curves: Mapping[str, AccuracyCurve], where: Callable[[AccuracyCurve], np.ndarray], sign: int = 1
 ) -> Claim:
     """Each added routed layer raises the mean accuracy at some magnitudes, or with a `sign` of -1 lowers it."""
 
@@ -56,7 +58,7 @@ def depth_claim(
     return Claim(id, text, pick(runs_of(curves), *DEPTHS), effect, measure=measure)
 
 
-def shear_claim(id: str, sampling: str, curves: Mapping[str, Curve]) -> Claim:
+def shear_claim(id: str, sampling: str, curves: Mapping[str, AccuracyCurve]) -> Claim:
     """No network loses a point, on average, between the trained shears or beyond them."""
     curves = {name: c for name, c in curves.items() if not (c.runs[0].spec and c.runs[0].spec.model.pretrained)}
 

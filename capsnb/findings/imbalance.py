@@ -7,8 +7,8 @@ import numpy as np
 from capsnb.evidence import Evidence
 from capsnb.findings.bias import Models, among, lead_claim
 from capsnb.findings.verdicts import Claim, Finding, judge
+from capsnb.metrics.effects import least, total
 from capsnb.metrics.priors import conditions, mcc, over_represented, share_predicted
-from capsnb.metrics.robustness import least, total
 
 
 def findings(evidence: Evidence) -> list[Finding]:

@@ -34,14 +34,14 @@ def _conv3(runs: dict[str, list[Run]], probe: Probe) -> Iterator[Claim]:
     first, second, third = (draws(probe, trained[place(name)]) for name in DI_LAYERS)
     yield Claim(
         "M11",
-        "Of the convolutions of di, conv3 extracts the most useful features",
+        "Of the convolutions of di, Conv3 extracts the most useful features",
         runs,
         interval(third - np.maximum(first, second)),
-        measure="its linear probe's lead over the better of conv1 and conv2",
+        measure="its linear probe's lead over the better of Conv1 and Conv2",
     )
     yield Claim(
         "M11-learned",
-        "The features of conv3 are more useful than those of the same layer with random weights",
+        "The features of Conv3 are more useful than those of the same layer with random weights",
         runs,
         mean(probe, trained[place("conv3")], probe.arrays["untrained"][place("conv3")]),
         measure="the difference in the linear probe's accuracy",

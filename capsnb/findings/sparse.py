@@ -6,7 +6,8 @@ from capsnb.evidence import Evidence
 from capsnb.findings.bias import POINT, among, depth_claim, lead_claim, runs_of, shear_claim
 from capsnb.findings.verdicts import Finding, judge
 from capsnb.metrics import Estimate
-from capsnb.metrics.robustness import curves, greatest, least, total
+from capsnb.metrics.effects import greatest, least, total
+from capsnb.metrics.robustness import curves
 
 
 def findings(evidence: Evidence) -> list[Finding]:

@@ -6,7 +6,8 @@ from capsnb.evidence import Evidence
 from capsnb.findings.bias import CAPSULES, CNN, among, depth_claim, runs_of, shear_claim
 from capsnb.findings.verdicts import Finding, judge
 from capsnb.metrics import Estimate
-from capsnb.metrics.robustness import curves, total
+from capsnb.metrics.effects import total
+from capsnb.metrics.robustness import curves
 from capsnb.transforms import TRANSFORMATIONS
 
 

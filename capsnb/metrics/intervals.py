@@ -4,7 +4,7 @@ A measure's *draws* are an array whose first row is its value on the test set, a
 the resamples. The same test rows always get the same resamples, so subtracting two models' draws pairs them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from math import hypot, isfinite, nan, sqrt
@@ -31,6 +31,11 @@ class Estimate:
     def to_json(self) -> dict[str, float | None]:
         parts = {"value": self.value, "low": self.low, "high": self.high}
         return {name: float(x) if isfinite(x) else None for name, x in parts.items()}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, float | None]) -> "Estimate":
+        value, low, high = (nan if (x := stored[end]) is None else x for end in ("value", "low", "high"))
+        return cls(value, low, high)
 
     def __format__(self, spec: str) -> str:
         if not isfinite(self.value):

@@ -1,42 +1,14 @@
-"""Curves of accuracy against a transformation's magnitude, and effects that span several models.
+"""Curves of accuracy against a transformation's magnitude."""
 
-A *term* holds one measure's draws for each seed of one model, shaped (seeds, 1 + resamples).
-"""
-
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from statistics import NormalDist
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from capsnb.evidence import Probe, Run
-from capsnb.metrics.intervals import Estimate, Z, add_seeds, bootstrap, interval, wilson
+from capsnb.metrics.effects import greatest, total
+from capsnb.metrics.intervals import Estimate, bootstrap, interval, wilson
 from capsnb.transforms import TRANSFORMATIONS
-
-
-def total(*terms: np.ndarray) -> Estimate:
-    """The sum of some terms: paired on the test images, and with the variance between seeds if there are several."""
-    paired = interval(np.sum([term.mean(0) for term in terms], 0))
-    return add_seeds(paired, *(term[:, 0].tolist() for term in terms))
-
-
-def least(effects: Iterable[Estimate]) -> Estimate:
-    """The smallest of several effects. Their intervals are first widened to hold all at once (Bonferroni)."""
-    effects = list(effects)
-    if not effects:
-        return Estimate(np.nan)
-    ends = np.array([[effect.value, effect.low, effect.high] for effect in effects])
-    wider = NormalDist().inv_cdf(1 - 0.025 / len(effects)) / Z
-    ends[:, 1:] = ends[:, :1] + wider * (ends[:, 1:] - ends[:, :1])
-    value, low, high = ends.min(0).tolist()
-    return Estimate(value, low, high, all(effect.across_seeds for effect in effects))
-
-
-def greatest(effects: Iterable[Estimate]) -> Estimate:
-    def negated(effect: Estimate) -> Estimate:
-        return replace(effect, value=-effect.value, low=-effect.high, high=-effect.low)
-
-    return negated(least(map(negated, effects)))
 
 
 def dips(magnitudes: np.ndarray, accuracy: np.ndarray, trained: np.ndarray) -> np.ndarray:
@@ -46,7 +18,7 @@ def dips(magnitudes: np.ndarray, accuracy: np.ndarray, trained: np.ndarray) -> n
 
 
 @dataclass(frozen=True, eq=False)
-class Curve:
+class AccuracyCurve:
     """One model's accuracy under one transformation. The masks pick among its magnitudes."""
 
     runs: list[Run]  # one for each seed
@@ -89,9 +61,9 @@ class Curve:
         return means | {"dip": greatest(map(total, np.moveaxis(self.dips()[..., self.between], -1, 0)))}
 
 
-def curves(probed: Sequence[tuple[Run, Probe]], sparse: bool = False) -> dict[str, dict[str, Curve]]:
+def curves(probed: Sequence[tuple[Run, Probe]], sparse: bool = False) -> dict[str, dict[str, AccuracyCurve]]:
     """The sparse runs' curves, or else the other runs', by transformation and then by model."""
-    found: dict[str, dict[str, Curve]] = {}
+    found: dict[str, dict[str, AccuracyCurve]] = {}
     for name, kind in TRANSFORMATIONS.items():
         seeds: dict[str, list[tuple[Run, Probe]]] = {}
         found[name], grid = {}, np.array(kind.grid)
@@ -101,7 +73,7 @@ def curves(probed: Sequence[tuple[Run, Probe]], sparse: bool = False) -> dict[st
                 seeds.setdefault(run.name, []).append((run, probe))
         for model, pairs in seeds.items():
             draws = np.array([_accuracy_draws(run, probe.arrays[name]) for run, probe in pairs])
-            found[name][model] = Curve([run for run, _ in pairs], pairs[0][1], grid, trained, draws)
+            found[name][model] = AccuracyCurve([run for run, _ in pairs], pairs[0][1], grid, trained, draws)
     return found
 
 

@@ -11,11 +11,11 @@ from matplotlib.lines import Line2D
 
 from capsnb.evidence import Run
 from capsnb.metrics.calibration import probabilities
-from capsnb.metrics.robustness import Curve
+from capsnb.metrics.robustness import AccuracyCurve
 from capsnb.plots.style import class_labels, colour, figure, label
 from capsnb.transforms import TRANSFORMATIONS, transform
 
-Curves = Mapping[str, Curve]
+Curves = Mapping[str, AccuracyCurve]
 
 
 def settings(runs: Sequence[Run]) -> pd.DataFrame:
@@ -37,7 +37,7 @@ def settings(runs: Sequence[Run]) -> pd.DataFrame:
 
 
 def summaries(found: Mapping[str, Curves], columns: Mapping[str, str]) -> pd.DataFrame:
-    """Some of `Curve.summary` for every curve, under the headings in `columns`."""
+    """Some of `AccuracyCurve.summary` for every curve, under the headings in `columns`."""
     rows = {(name, model): curve.summary() for name, models in found.items() for model, curve in models.items()}
     return pd.DataFrame({title: {row: str(rows[row][key]) for row in rows} for key, title in columns.items()})
 

@@ -1,12 +1,10 @@
 """Damage a trained `di`: replace the output of some of its convolutions, and don't retrain."""
 
-from itertools import combinations
-
 import numpy as np
 
 from capsnb import nets
 from capsnb.evidence import Probe
-from capsnb.layouts import DI_LAYERS
+from capsnb.layouts import ABLATIONS, DI_LAYERS
 from capsnb.probes import NotApplicable, Subject
 from capsnb.probes.sample import Sample
 
@@ -24,7 +22,6 @@ def probe(subject: Subject) -> Probe:
         raise NotApplicable("only the whole di has its layers silenced")
     sample, usual = Sample.of(subject), model.trace(Sample.of(subject, BATCH, subject.rows.train).images)
     means = {name: np.mean(usual[name], axis=0) for name in DI_LAYERS}
-    choices = [without for count in range(len(DI_LAYERS)) for without in combinations(DI_LAYERS, count)]
 
     def predict(images: np.ndarray, outputs: dict[str, np.ndarray]) -> np.ndarray:
         given = {name: np.repeat(output[None], len(images), 0) for name, output in outputs.items()}
@@ -34,7 +31,7 @@ def probe(subject: Subject) -> Probe:
     arrays = {"rows": sample.about["rows"]}
     for way, scale in (("zero", 0), ("mean", 1)):
         columns = [
-            [predict(x, {name: scale * means[name] for name in without}) for x in batches] for without in choices
+            [predict(x, {name: scale * means[name] for name in without}) for x in batches] for without in ABLATIONS
         ]
         arrays[way] = np.stack([np.concatenate(parts) for parts in columns], 1)
-    return Probe(arrays, {"without": [list(without) for without in choices]})
+    return Probe(arrays, {"without": [list(without) for without in ABLATIONS]})

@@ -7,12 +7,10 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from capsnb.experiments.plans import study_names
-from capsnb.findings import CHAPTERS
+from capsnb.findings import CHAPTERS, FROM_SCORES
 from capsnb.reporting import folder, site
 from capsnb.reporting.steps import write_pages
 from capsnb.study import Study
-
-_FROM_SCORES = {"confusion", "learning", "roc", "calibration", "comparison"}  # these need no image and no network
 
 
 def report(
@@ -54,5 +52,5 @@ def write_report(study: Study, studies: Sequence[str], work: Path, warnings: Seq
 
 
 def _pages(study: Study, studies: Sequence[str]) -> list[str]:
-    chapters = {page for page in CHAPTERS if CHAPTERS[page] in studies and (not study.scores or page in _FROM_SCORES)}
+    chapters = {page for page in CHAPTERS if CHAPTERS[page] in studies and (not study.scores or page in FROM_SCORES)}
     return [page for page in site.contents() if page in {"index", "data", *chapters}]

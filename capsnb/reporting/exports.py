@@ -14,7 +14,7 @@ HEADLINES = {
     "mcc": "MCC",
     "macro_f1": "Macro F1",
     "roc_auc": "ROC area",
-    "average_precision": "Average precision",
+    "average_precision": "PR area",
 }
 _RATES = ("precision", "sensitivity", "specificity")
 _LATEX = str.maketrans(

@@ -99,7 +99,7 @@ def _statistics(models: dict[str, list[Run]]) -> Iterator[str]:
     if any(len(runs) > 1 for runs in models.values()):
         yield "Values are means over seeds, and claims about an architecture add the variance between seeds."
     if scored := [run for run in firsts if run.kind != "labels"]:
-        yield "ROC area and average precision are one-against-rest, and macro-averaged."
+        yield "ROC area and PR area (average precision) are one-against-rest, and macro-averaged."
         yield f"Temperatures and thresholds were chosen on {' or '.join(dict.fromkeys(map(source, scored)))}."
     if len(models) > 1:
         yield "Comparisons are paired on the same test set, with Holm's correction within each family of claims."

@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from capsnb import InputError
-from capsnb.data import score_sheet, sheets
+from capsnb.data import sheets
 from capsnb.data.scores import read_scores, write_scores
+from capsnb.data.scores import sheet as score_sheet
 from capsnb.evidence import TEST, VALIDATION
 
 SCORES = np.array([[0.7, 0.2, 0.1], [0.1, 0.8, 0.1], [0.25, 0.25, 0.5], [0.125, 0.75, 0.125]])

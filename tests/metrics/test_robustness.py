@@ -3,7 +3,8 @@ import pytest
 from scipy.stats import norm
 
 from capsnb.metrics import Estimate
-from capsnb.metrics.robustness import dips, greatest, least
+from capsnb.metrics.effects import greatest, least
+from capsnb.metrics.robustness import dips
 
 
 def test_a_dip_is_measured_from_the_line_between_trained_neighbours():

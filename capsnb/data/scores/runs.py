@@ -12,8 +12,8 @@ import pandas as pd
 from natsort import natsorted
 
 from capsnb.data.limits import MAX_CLASSES
-from capsnb.data.score_sheet import key, listed
-from capsnb.data.score_table import Table, read_table
+from capsnb.data.scores.sheet import key, listed
+from capsnb.data.scores.table import Table, read_table
 from capsnb.data.sheets import as_text
 from capsnb.errors import InputError, choose
 from capsnb.evidence import TEST, VALIDATION, Card, Kind, Run, Scored

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from capsnb.data.files import Opener, scratch
+from capsnb.data.images.files import Opener, scratch
 from capsnb.data.sheets import heading, read_sheet
 from capsnb.errors import InputError
 from capsnb.evidence import TEST, TRAIN, VALIDATION

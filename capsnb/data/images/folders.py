@@ -18,10 +18,11 @@ from PIL import Image, UnidentifiedImageError
 from rich.console import Console
 from rich.progress import track
 
-from capsnb.data import layout, limits, pixels
+from capsnb.data import limits
 from capsnb.data.dataset import Dataset, check_classes, from_arrays
-from capsnb.data.files import Opener, open_files
-from capsnb.data.layout import Label
+from capsnb.data.images import pixels
+from capsnb.data.images.files import Opener, open_files
+from capsnb.data.images.labels import Label, from_folders, from_tables, masks_among, one_spelling, wrapper_of
 from capsnb.errors import InputError
 from capsnb.evidence import TEST, TRAIN
 
@@ -102,7 +103,7 @@ class Reader:
         self.notes: list[str] = []
         self.unlabelled = "not in a class's folder"
         self.tables = {name: opener for name, opener in files.items() if TABLE.search(name)}
-        masks = layout.masks_among(files.keys() - self.tables.keys())
+        masks = masks_among(files.keys() - self.tables.keys())
         if masks:
             folder = min(masks).rpartition("/")[0]
             self.notes.append(f"Only the images were read, and not {len(masks):,} masks in folders such as {folder}.")
@@ -111,7 +112,7 @@ class Reader:
         self.sizes = {name: size for name, size in headers.items() if not isinstance(size, str)}
         self.skipped = {name: reason for name, reason in headers.items() if isinstance(reason, str)}
         self._require(self.sizes)
-        self.wrapper = layout.wrapper_of(self.sizes)
+        self.wrapper = wrapper_of(self.sizes)
 
     def _require(self, images: Collection[str]) -> None:
         if not images:
@@ -125,15 +126,15 @@ class Reader:
         """Each labelled file's label. Unreadable files and empty folders have one too, so that no class vanishes."""
         empty = folders - {name.rpartition("/")[0] for name in (*self.files, *folders)}
         found, notes = self.sizes.keys() | self.skipped.keys(), list[str]()
-        labels = layout.from_folders(self.sizes, [*self.skipped, *(f"{name}/" for name in empty)], notes)
+        labels = from_folders(self.sizes, [*self.skipped, *(f"{name}/" for name in empty)], notes)
         images = {name: label for name, label in labels.items() if name in self.sizes}
-        listed, missing = layout.from_tables(str(self.path), self.tables, found, images, self.notes)
+        listed, missing = from_tables(str(self.path), self.tables, found, images, self.notes)
         if listed:
             labels, self.unlabelled = listed, "not listed in the table of labels"
             self.skipped |= missing
         else:
             self.notes += notes
-        return layout.one_spelling({name: label for name, label in labels.items() if label.name}, self.notes)
+        return one_spelling({name: label for name, label in labels.items() if label.name}, self.notes)
 
     def common_shape(self, names: list[str], size: int | None) -> tuple[int, int]:
         """The median aspect ratio at this size. Others are stretched, since padding would show a model their shape."""

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 import numpy as np
 from natsort import natsorted
 
-from capsnb.data.score_sheet import ROLES, Sheet, key, listed
+from capsnb.data.scores.sheet import ROLES, Sheet, key, listed
 from capsnb.data.sheets import heading
 from capsnb.errors import InputError
 

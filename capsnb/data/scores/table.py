@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from capsnb.data.score_columns import SCORE, binary_column, class_columns, class_names, positive_class, tolerance
-from capsnb.data.score_sheet import Sheet, key, listed, load, spellings
+from capsnb.data.scores.columns import SCORE, binary_column, class_columns, class_names, positive_class, tolerance
+from capsnb.data.scores.sheet import Sheet, key, listed, load, spellings
 from capsnb.data.sheets import MAX_CELLS, heading
 from capsnb.errors import InputError
 from capsnb.evidence import Kind
