@@ -21,7 +21,7 @@ def run(*arguments: str) -> Any:
     return json.loads(done.stdout.splitlines()[-1])
 
 
-def main(rounds: Annotated[int, typer.Option(min=1, help="How many times each side runs.")] = 3) -> None:
+def main(rounds: Annotated[int, typer.Option(min=1, help="How many times each side runs.")] = 5) -> None:
     from capsnb import layouts
     from capsnb.runtime import processor
     from capsnb.specs import ModelSpec
