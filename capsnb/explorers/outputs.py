@@ -9,6 +9,7 @@ import hashlib
 import io
 import itertools
 import os
+import re
 from collections.abc import Iterable, Mapping
 from html import escape
 from pathlib import Path
@@ -40,6 +41,9 @@ def table(frame: pd.DataFrame, caption: str) -> None:
     if not numbered and frame.index.nlevels == frame.columns.nlevels == 1 and frame.columns.name is None:
         frame = frame.rename_axis(index=None, columns=frame.index.name)  # one row of headings, not two
     cells = frame.fillna(float("nan")).to_html(index=not numbered, border=0, na_rep="–", float_format=_number)
+    cells = re.sub(
+        r"\(([-\d.%]+) to ([-\d.%]+)\)", r'<span style="white-space:nowrap">\g<0></span>', cells
+    )  # intervals
     emit(captioned(f'<div class="capsnb-table" tabindex="0">{cells}</div>', caption), frame.to_string())
 
 

@@ -11,6 +11,7 @@ import nbformat
 from nbformat.v4 import new_markdown_cell
 
 _WIDGET = "application/vnd.jupyter.widget-view+json"
+_SOLUTION = {"code_prompt_show": "Show the solution", "code_prompt_hide": "Hide the solution"}
 _LINKS = [
     r"\[(?P<text>[^\[\]]*)\]\((?:\./)?(?P<page>[\w/-]+)(?:\.ipynb|\.md)?(?:#[^)]*)?\)",
     r"\{doc\}`(?:(?P<text>[^`<]*?)\s*<)?/?(?P<page>[\w/-]+)>?`",
@@ -30,6 +31,8 @@ def tidy(path: Path, absent: Collection[str], fold: bool, ending: str = "", open
                 )
         elif cell.cell_type == "code":
             cell.outputs = [o for o in cell.outputs if o.get("name") != "stderr" and _WIDGET not in o.get("data", {})]
+            if "hide-cell" in _tags(cell):
+                cell.metadata.mystnb = _SOLUTION
             if fold and not _tags(cell) & {"lesson", "hide-cell", "remove-input"}:
                 cell.metadata.tags = sorted(_tags(cell) | {"hide-input"})
     notebook.cells = list(_folded(cells)) if fold else cells

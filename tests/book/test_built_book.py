@@ -88,6 +88,15 @@ def test_the_default_figure_shows_without_scripts_and_in_print(book, visit):
         assert page.locator(".capsnb-explorer img").is_visible()
 
 
+def test_a_solution_is_folded_and_a_cell_of_the_matrix_shows_images(book, visit):
+    page = visit((book / "confusion.html").as_uri())
+    answer = page.get_by_text("Only 8.3% of those")
+    assert not answer.is_visible()
+    page.get_by_text("Show the solution").click()
+    assert answer.is_visible()
+    assert "lists their rows" not in page.locator("article").inner_text()
+
+
 def test_the_contents_open_on_a_phone(book, visit):
     page = visit((book / "index.html").as_uri(), viewport={"width": 390, "height": 800})
     page.locator(".primary-toggle:visible").click()

@@ -75,7 +75,7 @@ def test_a_saved_set_is_read_back_whole(tmp_path_factory, text):
 
 def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
     def full(file, **arrays):
-        file.write(b"half")
+        file.write_bytes(b"half")
         raise OSError("No space left on device")
 
     (path := tmp_path / "set.npz").write_bytes(b"old")

@@ -18,6 +18,7 @@ from PIL import Image
 
 from capsnb.data import NAMED, load_dataset
 from capsnb.data.fetch import fetch
+from capsnb.data.named import Named
 from capsnb.errors import InputError
 from capsnb.evidence import TEST, TRAIN
 
@@ -107,6 +108,13 @@ def test_tomato(serve, folder):
     serve("tomato", folder(files), "zip")
     data = fetched("tomato", size=32)
     assert np.array_equal(data.x, COLOUR[:4]) and data.class_names == ["Early_blight", "healthy"]
+
+
+def test_a_new_set_of_class_folders_needs_only_its_entry(serve, folder, monkeypatch):
+    monkeypatch.setitem(NAMED, "pets", Named("cats and dogs", "its makers"))
+    serve("pets", folder(pictures("pets/{}/{}.png", COLOUR[:4], ["cat", "dog"])), "zip")
+    data = fetched("pets", size=32)
+    assert np.array_equal(data.x, COLOUR[:4]) and (data.class_names, data.credit) == (["cat", "dog"], "its makers")
 
 
 def test_covid(folder, monkeypatch):
