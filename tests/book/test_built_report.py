@@ -64,7 +64,7 @@ def test_names_stay_text_and_lessons_and_code_are_folded(report, visit, check_ex
     assert page.locator(".capsnb-lesson").count()
     assert not page.locator(".capsnb-lesson[open], .cell_input:visible").count()
     assert not page.locator("article b, .cell_output mjx-container").count()
-    if name == "index":
+    if name == "confusion":
         assert set(page.get_by_label("Model").locator("option").all_text_contents()) == {"$a_b$ <b>", "{{ y }}"}
     check_explorers(page)
     assert not page.faults
