@@ -24,6 +24,7 @@ from PIL import Image
 from capsnb.plots.style import VERDICT_COLOURS
 
 DPI = 130
+_INTERVAL = re.compile(r"\([-\d.%]+ to [-\d.%]+\)")
 _numbers = itertools.count(1)
 
 
@@ -41,9 +42,7 @@ def table(frame: pd.DataFrame, caption: str) -> None:
     if not numbered and frame.index.nlevels == frame.columns.nlevels == 1 and frame.columns.name is None:
         frame = frame.rename_axis(index=None, columns=frame.index.name)  # one row of headings, not two
     cells = frame.fillna(float("nan")).to_html(index=not numbered, border=0, na_rep="–", float_format=_number)
-    cells = re.sub(
-        r"\(([-\d.%]+) to ([-\d.%]+)\)", r'<span style="white-space:nowrap">\g<0></span>', cells
-    )  # intervals
+    cells = _INTERVAL.sub(r'<span style="white-space:nowrap;font-size:.8em">\g<0></span>', cells)
     emit(captioned(f'<div class="capsnb-table" tabindex="0">{cells}</div>', caption), frame.to_string())
 
 
