@@ -21,9 +21,11 @@ def draw_estimates(
     ax.locator_params("x", nbins=3)
 
 
-def measures(models: Mapping[str, Mapping[str, Estimate]], titles: Mapping[str, str]) -> Figure:
+def measures(
+    models: Mapping[str, Mapping[str, Estimate]], titles: Mapping[str, str], one_scale: bool = False
+) -> Figure:
     """A panel for each measure in `titles`, with a row for each model."""
-    fig, axes = figure(1, len(titles), height=1 + 0.35 * len(models), sharey=True, squeeze=False)
+    fig, axes = figure(1, len(titles), height=1 + 0.35 * len(models), sharex=one_scale, sharey=True, squeeze=False)
     for ax, (key, title) in zip(axes[0], titles.items(), strict=True):
         for row, (name, measured) in enumerate(models.items()):
             draw_estimates(ax, [row], [measured[key]], colour(name))
