@@ -59,8 +59,11 @@ def explain(
 
 def gradients(model: Any, kind: str, images: np.ndarray, classes: np.ndarray) -> dict[str, np.ndarray]:
     """Gradient saliency (Simonyan et al. 2014), and Grad-CAM (Selvaraju et al. 2017) at the last convolution."""
-    from capsnb.probes.opened import look  # noqa: I001  (it starts TensorFlow quietly)
+    from capsnb.nets import backend
+    from capsnb.probes.opened import look
 
+    if not backend.IS_TENSORFLOW:  # both need its tape
+        return {}
     import tensorflow as tf
 
     x = tf.constant(images)

@@ -49,6 +49,11 @@ def _timed(call: Callable[[np.ndarray], Any], images: np.ndarray, repeats: int) 
 
 def _measured(model: Any, images: np.ndarray, repeats: int) -> tuple[np.ndarray, int, str]:
     """Seconds, working bytes and the device's name, for a graph traced for this batch size alone."""
+    from capsnb.nets import backend
+
+    if not backend.IS_TENSORFLOW:
+        model.predict_on_batch(images)  # compiling isn't timed
+        return _timed(model.predict_on_batch, images, repeats), 0, backend.device()
     import tensorflow as tf
 
     graph = tf.function(lambda x: tf.nest.flatten(model(x, training=False))[0], autograph=not hasattr(model, "trace"))
@@ -60,4 +65,4 @@ def _measured(model: Any, images: np.ndarray, repeats: int) -> tuple[np.ndarray,
         before = config.get_memory_info(device)["current"]
     seconds = _timed(lambda x: graph(x).numpy(), images, repeats)
     working = 0 if before is None else max(0, config.get_memory_info(device)["peak"] - before)
-    return seconds, working, config.get_device_details(gpus[0]).get("device_name", "GPU") if gpus else processor()
+    return seconds, working, backend.device()

@@ -13,7 +13,7 @@ from capsnb.metrics.holdout import source
 from capsnb.metrics.intervals import RESAMPLES
 from capsnb.specs import TrainSpec
 
-_NAMES = {"python": "Python", "tensorflow": "TensorFlow", "keras": "Keras", "numpy": "NumPy"}
+_NAMES = {"python": "Python", "tensorflow": "TensorFlow", "jax": "JAX", "keras": "Keras", "numpy": "NumPy"}
 _KINDS = {"lengths": "capsule lengths", "labels": "predicted labels only"}
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from capsnb import nets
 from capsnb.errors import InputError
+from capsnb.nets import backend
 from capsnb.nets.models import compiled
 from capsnb.specs import RunSpec
 from capsnb.store import Store
@@ -18,7 +19,6 @@ from capsnb.training.feed import Feed
 # isort: split
 # After `nets`, which starts TensorFlow quietly
 import keras
-import tensorflow as tf
 
 
 def new_model(spec: RunSpec, feed: Feed, builder: Callable[..., Any] | None) -> keras.Model:
@@ -72,17 +72,17 @@ def fit(
             )
         advance((epoch + (step + 1) / feed.steps) / training.epochs)
 
-    validation = _dataset(lambda: feed.fixed_batches(feed.rows.validation), feed.shape, None)
-    batches = _dataset(lambda: feed.training_batches(epoch), feed.shape, training.batch)
+    validation = _source(lambda: feed.fixed_batches(feed.rows.validation), feed.shape, None)
+    batches = _source(lambda: feed.training_batches(epoch), feed.shape, training.batch)
     for epoch in range(len(history["loss"]), training.epochs):
         if epoch and epoch - 1 - state["best_epoch"] >= training.patience:
             break
         start = perf_counter()
         model.optimizer.learning_rate = training.learning_rate * training.decay**epoch
         logs = model.fit(
-            batches,
+            batches(),
             steps_per_epoch=feed.steps,
-            validation_data=validation,
+            validation_data=validation(),
             validation_steps=ceil(len(feed.rows.validation) / training.batch),
             callbacks=[_EachStep(on_step)],
             shuffle=False,
@@ -109,10 +109,15 @@ class _EachStep(keras.callbacks.Callback):
         self.call(batch, logs)
 
 
-def _dataset(batches: Callable[[], Iterator], shape: tuple[int, ...], batch: int | None) -> tf.data.Dataset:
-    """A fixed batch size lets the layers choose their fastest form once."""
+def _source(batches: Callable[[], Iterator], shape: tuple[int, ...], batch: int | None) -> Callable[[], Any]:
+    """A function that gives one pass for `fit`. A fixed batch size lets the layers choose their fastest form once."""
+    if not backend.IS_TENSORFLOW:
+        return batches
+    import tensorflow as tf
+
     signature = tf.TensorSpec((batch, *shape)), tf.TensorSpec((batch,), tf.int64)
     # There is nothing to tune, and on one core an epoch can't end until the tuner wakes from an ever longer sleep.
     options = tf.data.Options()
     options.autotune.enabled = False
-    return tf.data.Dataset.from_generator(batches, output_signature=signature).prefetch(2).with_options(options)
+    dataset = tf.data.Dataset.from_generator(batches, output_signature=signature).prefetch(2).with_options(options)
+    return lambda: dataset

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from importlib.metadata import version
+from importlib import import_module
 from platform import python_version
 from typing import Any
 
@@ -84,13 +84,14 @@ def _evidence(spec: RunSpec, feed: Feed, model: Any, predict: Callable, state: d
         return Scored(rows, feed.labels(rows), scores, groups)
 
     test = scored(feed.rows.test)
-    info: dict[str, Any] = {
-        "classes": feed.rows.classes.tolist(),
-        "processor": processor(),
-        "versions": {"python": python_version()} | {n: version(n) for n in ("capsnb", "tensorflow", "keras", "numpy")},
-    }
+    info: dict[str, Any] = {"classes": feed.rows.classes.tolist(), "processor": processor()}
+    libraries = ["numpy"]
     if own.is_keras(model):
-        info["parameters"] = model.count_params()
+        from capsnb.nets import backend
+
+        info |= {"parameters": model.count_params(), "processor": backend.device()}
+        libraries = [backend.NAME, "keras", "numpy"]
+    info["versions"] = {"python": python_version()} | {n: import_module(n).__version__ for n in ("capsnb", *libraries)}
     kind = getattr(model, "score_kind", None) or own.kind_of(test.scores)
     if spec.model.pretrained:  # it may have seen the validation rows
         return Run(spec.model.name, kind, test, None, spec, {}, info)

@@ -6,11 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from capsnb.nets import build_model, fast, features, load_model, optimiser, vectors
-from capsnb.nets.fast import convolution, routing
-from capsnb.nets.fast.spectral import Spectral
 
-import keras  # isort: skip
-import tensorflow as tf  # isort: skip
+tf = pytest.importorskip("tensorflow")
+
+from capsnb.nets.fast import convolution, routing  # noqa: E402
+from capsnb.nets.fast.spectral import Spectral  # noqa: E402
+
+import keras  # noqa: E402  # isort: skip
 
 pytestmark = pytest.mark.skipif(not fast.enabled(), reason="the fast layers are for TensorFlow on a CPU")
 

@@ -42,15 +42,20 @@ def test_squash_of_a_3_4_5_triangle():
 
 @pytest.mark.parametrize("function", [vectors.squash, vectors.length])
 def test_a_zero_capsule_has_a_finite_gradient(function):
-    if keras.backend.backend() != "tensorflow":
-        pytest.skip("uses TensorFlow's tape")
-    import tensorflow as tf
+    zero = keras.ops.zeros((2, 8))
+    if keras.backend.backend() == "jax":
+        import jax
 
-    zero = tf.Variable(tf.zeros((2, 8)))
-    with tf.GradientTape() as tape:
-        value = function(tf.convert_to_tensor(zero))
-    assert np.isfinite(value).all()
-    assert np.isfinite(tape.gradient(value, zero)).all()
+        gradient = jax.grad(lambda x: function(x).sum())(zero)
+    else:
+        import tensorflow as tf
+
+        with tf.GradientTape() as tape:
+            tape.watch(zero)
+            value = function(zero)
+        gradient = tape.gradient(value, zero)
+    assert np.isfinite(function(zero)).all()
+    assert np.isfinite(gradient).all()
 
 
 def test_margin_loss_by_hand():
