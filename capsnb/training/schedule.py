@@ -25,7 +25,7 @@ LONG_ENOUGH = 180  # seconds of training, to repay the start of workers
 
 
 class Meter:
-    """A bar with the time left on a terminal, and a line for each finished run anywhere."""
+    """A bar with the time left on a terminal, and a line for each finished run, which elsewhere tells that time."""
 
     def __init__(self, jobs: Sequence[Job], card: Card, store: Store) -> None:
         self.store, self.finished = store, 0
@@ -58,7 +58,9 @@ class Meter:
         assert run is not None
         outcome = f"validation accuracy {run.validation.correct.mean():.1%}" if run.validation else "scored"
         flag = f"; it {run.flag}" if run.flag else ""
-        tell(f"[{self.finished}/{len(self.shares)}] {job.spec.title}: {outcome}{flag}")
+        seconds = self.bar.tasks[0].time_remaining if self.bar.disable else None
+        left = f" (about {seconds / 60:,.0f} min left)" if seconds and seconds >= 60 else ""
+        tell(f"[{self.finished}/{len(self.shares)}] {job.spec.title}: {outcome}{flag}{left}")
 
 
 def worthwhile_workers(jobs: Sequence[Job], card: Card) -> int | None:

@@ -42,3 +42,17 @@ def test_the_bar_is_drawn_on_a_terminal_and_not_in_a_kernel(terminal, monkeypatc
     written = capsys.readouterr().err
     assert "validation accuracy" in written
     assert ("\x1b[" in written) == terminal
+
+
+def test_without_a_bar_a_finished_run_tells_the_time_left(capsys):
+    study, now = Study(), [0.0]
+    jobs = study.jobs("core")[:2]
+    meter = schedule.Meter(jobs, study.card, study.store)
+    meter.bar.get_time = lambda: now[0]
+    meter.advance(jobs[0], 0.5)
+    now[0] = 120.0
+    meter.finish(jobs[0])
+    minutes = 4 * meter.weights[jobs[1]] / meter.weights[jobs[0]]
+    assert f"(about {minutes:.0f} min left)" in capsys.readouterr().err
+    meter.finish(jobs[1])
+    assert "left" not in capsys.readouterr().err
