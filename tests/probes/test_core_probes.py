@@ -22,6 +22,7 @@ from capsnb.evidence import Run, Scored
 from capsnb.experiments.sampling import Rows
 from capsnb.explorers.pictures import source
 from capsnb.findings.chapters.saliency import deletion_gain
+from capsnb.nets.backend import IS_TENSORFLOW
 from capsnb.plots import clusters as cluster_plots
 from capsnb.plots import reconstruction as reconstruction_plots
 from capsnb.plots import saliency as saliency_plots
@@ -81,11 +82,11 @@ def test_the_sample_starts_with_every_class_and_keeps_the_shares():
 
 def test_every_saliency_method_finds_the_patch():
     probe = run_probe("saliency", subject(planted()))
-    assert probe.info["methods"] == ["gradient", "Grad-CAM", "occlusion"]
+    assert probe.info["methods"] == [*(["gradient", "Grad-CAM"] if IS_TENSORFLOW else []), "occlusion"]
     for method, maps in zip(probe.info["methods"], probe.arrays["maps"], strict=True):
         assert (maps[PATCH].max((1, 2)) == 255).all() and maps[PATCH].mean() > 5 * maps.mean(), method
         assert (deletion_gain(probe, method) > 0.2).all(), method
-    assert np.abs(probe.arrays["similarity"][0]).max() < 0.5
+    assert not IS_TENSORFLOW or np.abs(probe.arrays["similarity"][0]).max() < 0.5
 
 
 def test_a_function_gets_what_its_scores_allow():
@@ -112,7 +113,7 @@ def test_a_subclassed_model_with_one_output_gets_gradients_and_layers():
 
     model = Mine(3)
     on = subject(model, predict=lambda x: np.abs([1, 0] - np.asarray(model(x))))
-    assert run_probe("saliency", on).info["methods"] == ["gradient", "occlusion"]
+    assert run_probe("saliency", on).info["methods"] == [*(["gradient"] if IS_TENSORFLOW else []), "occlusion"]
     probe = run_probe("layers", replace(on, rows=replace(on.rows, train=np.arange(0), test=np.arange(1, 120, 3)[1:-1])))
     assert "two classes" in probe.info["left_out"]  # the alternate images that teach are all of one class
     probe = run_probe("layers", on)
@@ -162,6 +163,7 @@ def test_variations_match_scipy_and_keep_a_flat_image_flat():
         assert not np.allclose(reconstruction.vary(x, variation), x)
 
 
+@pytest.mark.skipif(not IS_TENSORFLOW, reason="Grad-CAM needs TensorFlow")
 def test_grad_cam_of_di_lies_over_the_image_once(di):
     maps = di[1]["saliency"].arrays["maps"]
     assert maps.shape == (3, 6, 20, 24) and not maps[1, :, [0, -1]].any()

@@ -9,6 +9,7 @@ import pytest
 from capsnb import build_model
 from capsnb.evidence import Run, Scored
 from capsnb.experiments.sampling import Rows
+from capsnb.nets.backend import IS_TENSORFLOW
 from capsnb.probes import Subject, run_probe
 
 IMAGES = np.random.default_rng(0).integers(0, 256, (30, 18, 20, 1), dtype=np.uint8)
@@ -100,7 +101,10 @@ def test_memory_is_the_weights_and_at_least_the_first_layers_output():
     model = network("cnnwp")
     info = run_probe("size", subject(model)).info
     assert info["weights"] == 4 * model.count_params()
-    assert info["working_100"] >= 100 * 18 * 20 * model.stages["conv1"].filters * 4 > info["working_1"] > 0
+    if IS_TENSORFLOW:
+        assert info["working_100"] >= 100 * 18 * 20 * model.stages["conv1"].filters * 4 > info["working_1"] > 0
+    else:
+        assert set(info) == {"weights", "processor"}
 
 
 def test_a_function_is_timed_after_its_first_call(monkeypatch):

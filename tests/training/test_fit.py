@@ -102,6 +102,13 @@ def test_training_stops_early_and_keeps_the_best_weights(open_study, monkeypatch
     run = study.store.run(job.spec.key)
     best, losses = run.info["best_epoch"], run.history["val_loss"]
     assert len(losses) == best + 3 < 30
+    assert list(run.info["versions"]) == [
+        "python",
+        "capsnb",
+        os.getenv("KERAS_BACKEND", "tensorflow"),
+        "keras",
+        "numpy",
+    ]
     kept = -np.log(run.validation.scores[np.arange(len(run.validation.labels)), 1 - run.validation.labels]).mean()
     assert kept == pytest.approx(losses[best], rel=1e-3)
     assert kept != pytest.approx(losses[-1], rel=1e-3)
