@@ -59,10 +59,9 @@ PUBLISHED_ABLATION = {  # by the layers left out
 
 @cache
 def shown(name: str) -> Study:
-    """The evidence that the book shows for a part: the `reference` profile's if it is whole, and else `quick`'s."""
+    """The evidence that the book shows for a part."""
     part = PARTS[choose("part", name, PARTS)]
-    study = Study(BOOK + part.dataset, "reference", models=part.models, split=part.split, seeds=part.seeds)
-    return Study(BOOK + part.dataset, "quick", models=part.models) if study.pending(part.studies[:1]) else study
+    return Study(BOOK + part.dataset, "reference", models=part.models, split=part.split, seeds=part.seeds)
 
 
 def part_of(chapter: str) -> str:

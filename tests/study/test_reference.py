@@ -53,6 +53,13 @@ def test_the_readme_table_equals_the_evidence(summary):
     assert f"{splits[0].card.audit['shortcut']['accuracy']['value']:.1%}" in readme
 
 
+def test_the_evidence_holds_every_run_that_the_book_shows_and_no_other():
+    wanted = [(reference.shown(name), part.studies) for name, part in reference.PARTS.items()] + [(Study(), "all")]
+    jobs = [job for study, names in wanted for job in study.jobs(names)]
+    assert {file.stem for file in EVIDENCE.glob("runs/*")} == {job.spec.key for job in jobs}
+    assert {file.stem for file in EVIDENCE.glob("probes/*")} == {j.probe_key(name) for j in jobs for name in j.probes}
+
+
 def test_the_evidence_is_small_and_holds_no_weights_and_each_run_says_how_it_was_made(tmp_path):
     files = [file for file in EVIDENCE.rglob("*") if file.is_file()]
     assert sum(file.stat().st_size for file in files) <= 40e6
