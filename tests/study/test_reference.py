@@ -70,7 +70,7 @@ def test_the_evidence_is_small_and_holds_no_weights_and_each_run_says_how_it_was
     for file in EVIDENCE.glob("runs/*"):
         run = store.run(file.stem)
         assert run.spec.key == file.stem and run.spec.data.fingerprint in {card.fingerprint for card in cards}
-        assert run.info["seconds"] > 0 and run.info["processor"] and "keras" in run.info["versions"]
+        assert run.info["seconds"] > 0 and run.info["processor"] and "tensorflow" in run.info["versions"]
 
 
 def test_the_books_evidence_stays_the_same_beside_another_copy_of_the_data(tmp_path, monkeypatch, patches):
