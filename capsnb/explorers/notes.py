@@ -27,3 +27,12 @@ def stand_in(study: Any) -> Any:
         name = study.card.name
         say(f"The {name} images aren't at hand, so the pictures show digits. Get them with: capsnb data fetch {name}")
     return study.pictured
+
+
+def other_models(study: Any) -> None:
+    """Go before an explorer that takes its curves from the stand-in too."""
+    if (other := study.pictured) is not study:
+        say(
+            f"This explorer shows other models, trained on {other.card.name} under the {other.profile.name} profile, "
+            "so its curves differ from those above."
+        )
