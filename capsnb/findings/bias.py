@@ -1,6 +1,7 @@
 """Claims about several networks at once, as the chapters on biased data make them."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -41,6 +42,21 @@ def among(
     return Claim(id, text, runs, lambda *_: effect(others), note=note, **options)
 
 
+def in_every_case(
+    id: str, text: str, models: Models, cases: Callable[[list[str]], Mapping[str, Estimate]], **options: Any
+) -> Claim:
+    """Like `among`, for a claim that must hold in each of some named cases. The worst decides, and is named."""
+    worst, choose = (greatest, max) if options.get("expect") == "below" else (least, min)
+    found: dict[str, Estimate] = {}
+
+    def effect(others: list[str]) -> Estimate:
+        found.update(cases(others))
+        return worst(found.values())
+
+    claim = among(id, text, models, effect, **options)
+    return replace(claim, case=lambda: choose(found, key=lambda name: found[name].value))
+
+
 def runs_of(curves: Mapping[str, AccuracyCurve]) -> Models:
     return {name: curve.runs for name, curve in curves.items()}
 
@@ -62,14 +78,18 @@ def shear_claim(id: str, sampling: str, curves: Mapping[str, AccuracyCurve]) -> 
     """No network loses a point, on average, between the trained shears or beyond them."""
     curves = {name: c for name, c in curves.items() if not (c.runs[0].spec and c.runs[0].spec.model.pretrained)}
 
-    def effect(names: list[str]) -> Estimate:
-        regions = ((c, mask) for c in map(curves.__getitem__, names) for mask in (c.between, c.beyond) if mask.any())
-        return greatest(total(c.mean(c.trained) - c.mean(mask)) for c, mask in regions)
+    def losses(names: list[str]) -> dict[str, Estimate]:
+        return {
+            f"{name}, {where} the trained shears": total(c.mean(c.trained) - c.mean(mask))
+            for name, c in curves.items()
+            for where, mask in (("between", c.between), ("beyond", c.beyond))
+            if name in names and mask.any()
+        }
 
     text = f"Under {sampling} sampling, shear hardly matters: unseen shears cost no network more than a point"
     lacking = "a network that learned from sheared images"
-    return among(
-        id, text, runs_of(curves), effect, lacking=lacking, expect="below", bound=POINT, measure="the largest loss"
+    return in_every_case(
+        id, text, runs_of(curves), losses, lacking=lacking, expect="below", bound=POINT, measure="the largest loss"
     )
 
 

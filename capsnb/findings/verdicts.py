@@ -50,6 +50,7 @@ class Claim:
     architecture: bool = True  # False if training again could not change it, or it is only about the models at hand
     note: str = ""  # sentences to add after the effect
     skip: str = ""  # why it can't be assessed, if the chapter knows a reason
+    case: Callable[[], str] | None = None  # called after `effect`, to name the worst of the cases that it covers
 
 
 def pick(models: Mapping[str, Sequence[Run]], *names: str) -> dict[str, Sequence[Run]]:
@@ -116,7 +117,8 @@ def _finding(claim: Claim, study: str, effect: Estimate, family: int) -> Finding
     if not effect.low < effect.high:
         spread = "" if isfinite(effect.low) else ", with too few test groups for an interval"
     subject = claim.measure[:1].upper() + claim.measure[1:]
-    sentences = [f"{claim.text}.", f"{subject} is {f'{value} {claim.unit}'.strip()}{spread}.", claim.note]
+    case = f"It comes from {claim.case()}." if claim.case else ""
+    sentences = [f"{claim.text}.", f"{subject} is {f'{value} {claim.unit}'.strip()}{spread}.", case, claim.note]
     if claim.architecture and not effect.across_seeds:
         models = "this trained model" if sum(map(len, claim.runs.values())) == 1 else "these trained models"
         sentences.append(f"The variance between seeds is unknown, so this speaks only of {models}.")

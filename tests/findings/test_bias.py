@@ -94,6 +94,29 @@ def test_evidence_against_the_paper_contradicts_it():
         assert findings[id].verdict == "contradicted", findings[id].text
 
 
+def test_a_claim_about_every_network_names_the_worst_case():
+    def accuracy(name, sampling, transformation, size):
+        """As published, but for one fault in each of three networks."""
+        faults = {
+            ("vcapsd", "sparse-shear"): 0.2 * (abs(size) > max(TRANSFORMATIONS["shear"].sparse)),
+            ("vcapss", "sparse-rotation"): 0.1,
+            ("vcapst", "sparse-rotation"): -0.05,
+            ("vcapst", "sparse-translation"): -0.26 * (size == 0),
+        }
+        return as_published(name, sampling, transformation, size) - faults.get((name, sampling), 0)
+
+    findings = found(evidence_of(accuracy))
+    for id, case in {
+        "F4": "vcapsd, sparse, beyond the trained shears",
+        "F5": "vcapst against vcapss",
+        "F7": "vcapst",
+        "F9": "the comparison with cnnwp",
+        "F10": "the comparison with vcapsd",
+    }.items():
+        assert f"It comes from {case}." in findings[id].text
+    assert [findings[id].effect.value for id in ("F4", "F5", "F7")] == pytest.approx([0.2, 0.15, -0.01])
+
+
 def test_a_failed_run_voids_only_the_claims_that_need_it():
     stuck = [("vcapsd", "uniform"), ("vcapss", "sparse-translation"), ("capsem", "imbalanced"), ("vcapst", "control")]
     findings = found(evidence_of(stuck=stuck))

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from capsnb.evidence import Evidence
-from capsnb.findings.bias import Models, among, lead_claim
+from capsnb.findings.bias import Models, among, in_every_case, lead_claim
 from capsnb.findings.verdicts import Claim
-from capsnb.metrics.effects import least, total
+from capsnb.metrics.effects import total
 from capsnb.metrics.priors import conditions, mcc, over_represented, share_predicted
 
 STUDY = "imbalance"
@@ -36,11 +36,11 @@ def claims(evidence: Evidence) -> list[Claim]:
         )
 
     def extreme(id: str, name: str, word: str, sign: int) -> Claim:
-        return among(
+        return in_every_case(
             id,
             f"{name} has the {word} gap in MCC between balanced and imbalanced training",
             trained("balanced", "imbalanced"),
-            lambda others: least(total(sign * gap[name], -sign * gap[other]) for other in others),
+            lambda others: {f"the comparison with {one}": total(sign * gap[name], -sign * gap[one]) for one in others},
             needs=[name],
             lacking="another network that learned",
             measure="its margin over the strongest rival for that place",

@@ -3,10 +3,10 @@
 from itertools import permutations
 
 from capsnb.evidence import Evidence
-from capsnb.findings.bias import POINT, among, depth_claim, lead_claim, runs_of, shear_claim
+from capsnb.findings.bias import POINT, depth_claim, in_every_case, lead_claim, runs_of, shear_claim
 from capsnb.findings.verdicts import Claim
 from capsnb.metrics import Estimate
-from capsnb.metrics.effects import greatest, least, total
+from capsnb.metrics.effects import total
 from capsnb.metrics.robustness import curves
 
 STUDY = "capture"
@@ -23,21 +23,21 @@ def claims(evidence: Evidence) -> list[Claim]:
         for transformation, models in found.items()
     }
 
-    def widest(names: list[str]) -> Estimate:
-        return greatest(total(rotation[a].mean(), -rotation[b].mean()) for a, b in permutations(names, 2))
+    def gaps(names: list[str]) -> dict[str, Estimate]:
+        return {f"{a} against {b}": total(rotation[a].mean(), -rotation[b].mean()) for a, b in permutations(names, 2)}
 
-    def only_capsem(others: list[str]) -> Estimate:
+    def only_capsem(others: list[str]) -> dict[str, Estimate]:
         dip = {name: curve.dips()[..., list(curve.magnitudes).index(0)] - POINT for name, curve in moved.items()}
-        return least([total(-dip["capsem"]), *(total(dip[name]) for name in others)])
+        return {"capsem": total(-dip["capsem"])} | {name: total(dip[name]) for name in others}
 
     return [
         shear_claim("F4-sparse", "sparse", shear),
         shear_claim("F4", "either", every_shear),
-        among(
+        in_every_case(
             "F5",
             "Under sparse rotation the networks are alike, to within a point",
             runs_of(rotation),
-            widest,
+            gaps,
             fewest=2,
             lacking="two networks that learned from sparse rotations",
             expect="below",
@@ -47,7 +47,7 @@ def claims(evidence: Evidence) -> list[Claim]:
         depth_claim(
             "F6", "Under sparse scale, deeper vector networks do better at unseen scales", scale, lambda c: ~c.trained
         ),
-        among(
+        in_every_case(
             "F7",
             "Under sparse translation, capsem is the only network that dips by less than a point in the middle",
             runs_of(moved),
