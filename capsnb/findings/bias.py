@@ -1,7 +1,6 @@
 """Claims about several networks at once, as the chapters on biased data make them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -9,9 +8,9 @@ import numpy as np
 
 from capsnb import layouts
 from capsnb.evidence import Run
-from capsnb.findings.verdicts import Claim, pick
+from capsnb.findings.verdicts import Claim, Effect, pick
 from capsnb.metrics import Estimate
-from capsnb.metrics.effects import greatest, least, total
+from capsnb.metrics.effects import least, total
 from capsnb.metrics.robustness import AccuracyCurve
 
 CNN = "cnnwp"
@@ -26,7 +25,7 @@ def among(
     id: str,
     text: str,
     models: Models,
-    effect: Callable[[list[str]], Estimate],
+    effect: Callable[[list[str]], Effect],
     needs: Sequence[str] = (),
     fewest: int = 1,
     lacking: str = "a network that learned",
@@ -40,21 +39,6 @@ def among(
         runs[lacking] = []
     note = f"Left out, because a run failed to learn: {'; '.join(failed)}." if failed else ""
     return Claim(id, text, runs, lambda *_: effect(others), note=note, **options)
-
-
-def in_every_case(
-    id: str, text: str, models: Models, cases: Callable[[list[str]], Mapping[str, Estimate]], **options: Any
-) -> Claim:
-    """Like `among`, for a claim that must hold in each of some named cases. The worst decides, and is named."""
-    worst, choose = (greatest, max) if options.get("expect") == "below" else (least, min)
-    found: dict[str, Estimate] = {}
-
-    def effect(others: list[str]) -> Estimate:
-        found.update(cases(others))
-        return worst(found.values())
-
-    claim = among(id, text, models, effect, **options)
-    return replace(claim, case=lambda: choose(found, key=lambda name: found[name].value))
 
 
 def runs_of(curves: Mapping[str, AccuracyCurve]) -> Models:
@@ -88,7 +72,7 @@ def shear_claim(id: str, sampling: str, curves: Mapping[str, AccuracyCurve]) -> 
 
     text = f"Under {sampling} sampling, shear hardly matters: unseen shears cost no network more than a point"
     lacking = "a network that learned from sheared images"
-    return in_every_case(
+    return among(
         id, text, runs_of(curves), losses, lacking=lacking, expect="below", bound=POINT, measure="the largest loss"
     )
 

@@ -11,9 +11,11 @@ from math import inf, isfinite
 from typing import Any, Literal
 
 from capsnb.evidence import Evidence, Run
+from capsnb.metrics.effects import greatest, least
 from capsnb.metrics.intervals import Estimate
 
 Verdict = Literal["supported", "contradicted", "inconclusive", "not assessed"]
+Effect = Estimate | Mapping[str, Estimate]  # by case, if a claim of "above" or "below" must hold in each
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Claim:
     text: str  # the claim, with no full stop
     runs: Mapping[str, Sequence[Run]]  # what it rests on, by name; an empty list is a missing model
     # The effect, or a function that is given each list of `runs` in turn, and is called only if none is empty
-    effect: Estimate | Callable[..., Estimate] | None = None
+    effect: Effect | Callable[..., Effect] | None = None
     expect: Literal["above", "below", "same"] = "above"
     measure: str = "the difference"  # what the effect is, as the subject of a sentence
     unit: str = "points"  # "points" shows a difference of rates in hundredths; any other unit, or "", is only named
@@ -50,7 +52,6 @@ class Claim:
     architecture: bool = True  # False if training again could not change it, or it is only about the models at hand
     note: str = ""  # sentences to add after the effect
     skip: str = ""  # why it can't be assessed, if the chapter knows a reason
-    case: Callable[[], str] | None = None  # called after `effect`, to name the worst of the cases that it covers
 
 
 def pick(models: Mapping[str, Sequence[Run]], *names: str) -> dict[str, Sequence[Run]]:
@@ -75,22 +76,24 @@ def judge(evidence: Evidence, study: str, claims: Sequence[Claim]) -> list[Findi
     then decided close, and the rest are tried again. An exact effect, whose interval has no width, is not counted.
     """
     found: dict[int, Finding] = {}
-    pending: dict[int, Estimate] = {}
+    pending: dict[int, tuple[Claim, Estimate]] = {}
     for index, claim in enumerate(claims):
         reason, effect = _obstacle(evidence, claim), None
         if not reason:
             effect = claim.effect(*claim.runs.values()) if callable(claim.effect) else claim.effect
+        if isinstance(effect, Mapping):
+            claim, effect = _worst_case(claim, effect)
         if effect is None or not isfinite(effect.value):
             reason = reason or "its measure is undefined on these data"
             found[index] = Finding(claim.id, study, "not assessed", f"{claim.text}. Not assessed: {reason}.")
         elif effect.low < effect.high:
-            pending[index] = effect
+            pending[index] = claim, effect
         else:
             found[index] = _finding(claim, study, effect, 1)
     while pending:
-        tried = {index: _finding(claims[index], study, effect, len(pending)) for index, effect in pending.items()}
+        tried = {index: _finding(claim, study, effect, len(pending)) for index, (claim, effect) in pending.items()}
         found |= tried
-        still = {index: effect for index, effect in pending.items() if tried[index].verdict == "inconclusive"}
+        still = {index: pending[index] for index in pending if tried[index].verdict == "inconclusive"}
         pending = still if len(still) < len(pending) else {}
     return [found[index] for index in range(len(claims))]
 
@@ -109,6 +112,13 @@ def _obstacle(evidence: Evidence, claim: Claim) -> str:
     return ""
 
 
+def _worst_case(claim: Claim, cases: Mapping[str, Estimate]) -> tuple[Claim, Estimate]:
+    """The effect that fits the claim worst, and the claim with a note that names its case."""
+    worst, choose = (greatest, max) if claim.expect == "below" else (least, min)
+    name = choose(cases, key=lambda case: cases[case].value, default="")
+    return replace(claim, note=f"It comes from {name}. {claim.note}".strip()), worst(cases.values())
+
+
 def _finding(claim: Claim, study: str, effect: Estimate, family: int) -> Finding:
     effect = effect.one_of(family)
     effect = replace(effect, low=max(effect.low, claim.limits[0]), high=min(effect.high, claim.limits[1]))
@@ -117,8 +127,7 @@ def _finding(claim: Claim, study: str, effect: Estimate, family: int) -> Finding
     if not effect.low < effect.high:
         spread = "" if isfinite(effect.low) else ", with too few test groups for an interval"
     subject = claim.measure[:1].upper() + claim.measure[1:]
-    case = f"It comes from {claim.case()}." if claim.case else ""
-    sentences = [f"{claim.text}.", f"{subject} is {f'{value} {claim.unit}'.strip()}{spread}.", case, claim.note]
+    sentences = [f"{claim.text}.", f"{subject} is {f'{value} {claim.unit}'.strip()}{spread}.", claim.note]
     if claim.architecture and not effect.across_seeds:
         models = "this trained model" if sum(map(len, claim.runs.values())) == 1 else "these trained models"
         sentences.append(f"The variance between seeds is unknown, so this speaks only of {models}.")

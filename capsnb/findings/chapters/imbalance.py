@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from capsnb.evidence import Evidence
-from capsnb.findings.bias import Models, among, in_every_case, lead_claim
+from capsnb.findings.bias import Models, among, lead_claim
 from capsnb.findings.verdicts import Claim
 from capsnb.metrics.effects import total
 from capsnb.metrics.priors import conditions, mcc, over_represented, share_predicted
@@ -36,7 +36,7 @@ def claims(evidence: Evidence) -> list[Claim]:
         )
 
     def extreme(id: str, name: str, word: str, sign: int) -> Claim:
-        return in_every_case(
+        return among(
             id,
             f"{name} has the {word} gap in MCC between balanced and imbalanced training",
             trained("balanced", "imbalanced"),

@@ -3,7 +3,7 @@
 from itertools import permutations
 
 from capsnb.evidence import Evidence
-from capsnb.findings.bias import POINT, depth_claim, in_every_case, lead_claim, runs_of, shear_claim
+from capsnb.findings.bias import POINT, among, depth_claim, lead_claim, runs_of, shear_claim
 from capsnb.findings.verdicts import Claim
 from capsnb.metrics import Estimate
 from capsnb.metrics.effects import total
@@ -33,7 +33,7 @@ def claims(evidence: Evidence) -> list[Claim]:
     return [
         shear_claim("F4-sparse", "sparse", shear),
         shear_claim("F4", "either", every_shear),
-        in_every_case(
+        among(
             "F5",
             "Under sparse rotation the networks are alike, to within a point",
             runs_of(rotation),
@@ -47,7 +47,7 @@ def claims(evidence: Evidence) -> list[Claim]:
         depth_claim(
             "F6", "Under sparse scale, deeper vector networks do better at unseen scales", scale, lambda c: ~c.trained
         ),
-        in_every_case(
+        among(
             "F7",
             "Under sparse translation, capsem is the only network that dips by less than a point in the middle",
             runs_of(moved),
