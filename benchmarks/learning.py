@@ -8,7 +8,11 @@ import typer
 from capsnb.data import load_dataset, split_rows
 from capsnb.evidence import TEST
 from capsnb.layouts import NETWORKS
-from capsnb.nets import build_model, seeded
+from capsnb.nets import build_model
+
+# isort: split
+# After `nets`, which starts TensorFlow quietly
+import keras
 
 
 def main(
@@ -22,8 +26,8 @@ def main(
     x, y, tested = dataset.x / np.float32(255), dataset.y, split_rows(dataset) == TEST
     rows = np.random.default_rng(0).permutation(np.flatnonzero(~tested))[:images]
     for name in models or NETWORKS:
-        with seeded(seed):
-            model = build_model(name, x.shape[1:], len(dataset.class_names), width=0.25)
+        keras.utils.set_random_seed(seed)
+        model = build_model(name, x.shape[1:], len(dataset.class_names), width=0.25)
         model.fit(x[rows], y[rows], batch_size=32, epochs=epochs, verbose=0)
         accuracy = np.mean(model.predict(x[tested], batch_size=100, verbose=0).argmax(1) == y[tested])
         print(f"{name}: {accuracy:.1%} of {tested.sum():,} test images", flush=True)

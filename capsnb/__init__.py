@@ -2,11 +2,11 @@
 
 from importlib import import_module
 
-from capsnb import runtime
-from capsnb.errors import InputError
+from capsnb import released, runtime
+from capsnb.errors import InputError, MissingEvidence
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "Study", "build_model", "evaluate", "load_dataset", "load_model", "report"]
+__all__ = ["InputError", "MissingEvidence", "Study", "build_model", "evaluate", "load_dataset", "load_model", "report"]
 
 # Loaded on first use, so that `import capsnb` is instant and never starts TensorFlow.
 _HOMES = {
@@ -19,9 +19,12 @@ _HOMES = {
 }
 
 runtime.configure()
+released.install()
 
 
 def __getattr__(name: str) -> object:
+    if name == "methods":
+        return import_module("capsnb.methods")
     if name not in _HOMES:
         raise AttributeError(f"module 'capsnb' has no attribute {name!r}")
     return getattr(import_module(f"capsnb.{_HOMES[name]}"), name)

@@ -1,7 +1,12 @@
-"""The one error that users are meant to see."""
+"""The errors that users are meant to see."""
 
-from collections.abc import Iterable
-from typing import Any
+import inspect
+from collections.abc import Callable, Iterable
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 
 class InputError(ValueError):
@@ -10,6 +15,10 @@ class InputError(ValueError):
     def _render_traceback_(self) -> list[str]:
         """Make Jupyter show the line alone."""
         return [f"InputError: {self}"]
+
+
+class MissingEvidence(InputError):
+    """A method needs something that the study doesn't hold, such as a trained network or the images."""
 
 
 def choose(what: str, name: str, valid: Iterable[str]) -> str:
@@ -24,3 +33,16 @@ def check_counts(least: int = 1, /, **counts: Any) -> None:
     for name, value in counts.items():
         if not hasattr(value, "__index__") or value < least:
             raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+
+
+def checks_keywords(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Make a function answer a misspelt keyword with the list of its own."""
+    valid = [name for name in inspect.signature(function).parameters if name not in ("self", "cls")]
+
+    @wraps(function)
+    def checked(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+        for name in keywords:
+            choose("keyword", name, valid)
+        return function(*arguments, **keywords)
+
+    return checked

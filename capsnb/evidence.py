@@ -86,14 +86,28 @@ class Card:
 
 
 class Evidence(Protocol):
-    """The part of a `Study` that findings are computed from."""
+    """The part of a `Study` that the methods read."""
 
     @property
     def card(self) -> Card: ...
 
     @property
+    def classes(self) -> tuple[str, ...]: ...
+
+    @property
+    def models(self) -> list[str]: ...
+
+    @property
+    def ids(self) -> np.ndarray | None:
+        """A name for each row, where the user gave them."""
+
+    @property
     def assessed(self) -> bool:
         """False under the smoke profile, whose runs are too short to judge."""
+
+    @property
+    def computed(self) -> dict[Any, Any]:
+        """What the methods have worked out from this evidence so far."""
 
     def core(self) -> dict[str, list[Run]]:
         """Each model's runs of the core study, one for each seed."""
@@ -106,3 +120,13 @@ class Evidence(Protocol):
 
     def probes(self, name: str, study: str = "core") -> list[tuple[Run, Probe]]:
         """A probe's evidence for each run of the study that it applies to."""
+
+    def left_out(self, name: str, study: str | None = None) -> dict[str, str]:
+        """The models that a study or a probe doesn't apply to, and why."""
+
+    def images(self, rows: Any) -> np.ndarray | None:
+        """These rows' uint8 images, or None if they aren't at hand."""
+
+
+class Choice(dict[str, Any]):
+    """Several arguments of a figure that a reader picks together, with one control of an explorer."""

@@ -127,6 +127,10 @@ class Cost:
     operations: int
     floats: int  # in the largest tensor that one image needs
 
+    @property
+    def shape_text(self) -> str:
+        return "×".join(map(str, self.shape))
+
 
 def costs(spec: ModelSpec, shape: tuple[int, ...], classes: int) -> list[Cost]:
     """Each stage's cost, the decoder's last. Images too small for the kernels are refused."""

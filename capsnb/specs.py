@@ -2,8 +2,8 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, fields, is_dataclass
-from typing import Any
+from dataclasses import asdict, dataclass, fields, is_dataclass
+from typing import Any, ClassVar, Literal, cast
 
 # Raise this when the same spec would train a different model. Stored runs stay readable under their old keys.
 RECIPE = 1
@@ -22,21 +22,55 @@ PROBES = {
 
 @dataclass(frozen=True)
 class ModelSpec:
+    """One of our networks."""
+
     name: str
     width: float = 1.0
     routings: int = 3
     without: tuple[str, ...] = ()  # the ones of conv1, conv2 and conv3 that `di` is built without
     stride: int = 1  # of the first convolution
-    # A user's own: "trained-HASH" for a model, "built-HASH" for an architecture, "routed-HASH" if that takes `routings`
-    own: str = ""
-
-    @property
-    def pretrained(self) -> bool:
-        return self.own.startswith("trained-")
+    own: ClassVar[bool] = False
+    pretrained: ClassVar[bool] = False
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "ModelSpec":
-        return cls(**{**stored, "without": tuple(stored["without"])})
+        return cls(stored["name"], stored["width"], stored["routings"], tuple(stored["without"]), stored["stride"])
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self) | {"own": ""}
+
+
+@dataclass(frozen=True)
+class OwnModel:
+    """A user's model, or their function that builds one. The store keeps its evidence, and never the model."""
+
+    name: str
+    # It came "trained", or capsnb trains what is "built" by a function, which is "routed" if that takes `routings`.
+    origin: Literal["trained", "built", "routed"]
+    fingerprint: str  # changes whenever the model does
+    routings: int = 3
+    own: ClassVar[bool] = True
+    width: ClassVar[float] = 1.0  # it is never narrowed
+
+    @property
+    def pretrained(self) -> bool:
+        return self.origin == "trained"
+
+    @property
+    def tag(self) -> str:
+        """How files and notebook parameters refer to it."""
+        return f"{self.origin}-{self.fingerprint}"
+
+    @classmethod
+    def from_tag(cls, name: str, tag: str, routings: int = 3) -> "OwnModel":
+        origin, fingerprint = tag.split("-")
+        return cls(name, cast(Any, origin), fingerprint, routings)
+
+    def to_json(self) -> dict[str, Any]:
+        return ModelSpec(self.name, routings=self.routings).to_json() | {"own": self.tag}
+
+
+AnyModel = ModelSpec | OwnModel
 
 
 @dataclass(frozen=True)
@@ -63,7 +97,7 @@ class DataSpec:
 
 @dataclass(frozen=True)
 class RunSpec:
-    model: ModelSpec
+    model: AnyModel
     training: TrainSpec
     data: DataSpec
     seed: int = 0
@@ -76,9 +110,10 @@ class RunSpec:
     def title(self) -> str:
         """What tells this run from the others of its study."""
         model, data = self.model, self.data
+        without = model.without if isinstance(model, ModelSpec) else ()
         parts = [
             model.name,
-            model.without and f"without {' and '.join(model.without)}",
+            without and f"without {' and '.join(without)}",
             model.routings != default_routings(model.name) and f"routings {model.routings}",
             data.sampling != "plain" and data.sampling,
             data.folds and f"fold {data.fold + 1}",
@@ -88,8 +123,12 @@ class RunSpec:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "RunSpec":
-        model = ModelSpec.from_json(stored["model"])
+        network, tag = ModelSpec.from_json(stored["model"]), stored["model"]["own"]
+        model = OwnModel.from_tag(network.name, tag, network.routings) if tag else network
         return cls(model, TrainSpec(**stored["training"]), DataSpec(**stored["data"]), stored["seed"])
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self) | {"model": self.model.to_json()}
 
 
 @dataclass(frozen=True)
@@ -115,6 +154,8 @@ def digest(value: Any) -> str:
 
 def _stated(spec: Any) -> Any:
     """The fields that differ from their defaults, so that adding a field changes no existing key."""
+    if isinstance(spec, OwnModel):
+        return _stated(ModelSpec(spec.name, routings=spec.routings)) | {"own": spec.tag}
     if not is_dataclass(spec):
         return spec
     return {f.name: _stated(getattr(spec, f.name)) for f in fields(spec) if getattr(spec, f.name) != f.default}

@@ -5,7 +5,6 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -37,16 +36,17 @@ class Store:
             return None
         about, arrays = record
         parts = {part: _scored(part, arrays) for part in ("test", "validation") if f"{part}.rows" in arrays}
-        return Run(**{**about, **parts, "spec": RunSpec.from_json(about["spec"])})
+        return Run(**{**about, **parts, "spec": about["spec"] and RunSpec.from_json(about["spec"])})
 
-    def put_run(self, run: Run) -> None:
-        assert run.spec is not None
-        about = {"name": run.name, "kind": run.kind, "spec": asdict(run.spec), "history": run.history, "info": run.info}
+    def put_run(self, run: Run, key: str = "") -> None:
+        """`key` is needed only for scores that came without a spec."""
+        spec = run.spec and run.spec.to_json()
+        about = {"name": run.name, "kind": run.kind, "spec": spec, "history": run.history, "info": run.info}
         parts = {"test": run.test, "validation": run.validation}
         arrays = {
             f"{part}.{name}": values for part in parts if parts[part] for name, values in vars(parts[part]).items()
         }
-        self.write("runs", run.spec.key, about, arrays)
+        self.write("runs", run.spec.key if run.spec else key, about, arrays)
 
     def probe(self, key: str) -> Probe | None:
         record = self.read("probes", key)

@@ -70,8 +70,8 @@ def train(
 
 def _work(data: str | None, studies: str | None, profile: str, store: Path | None, **options: Any) -> Work:
     from capsnb.experiments.plans import REPEATS, study_names
+    from capsnb.papers.reference import PARTS
     from capsnb.study import Study
-    from capsnb.study.reference import PARTS
 
     if data is not None or profile not in ("reference", "paper"):
         names = study_names("core" if studies is None else studies)

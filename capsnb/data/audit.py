@@ -33,8 +33,8 @@ def make_card(data: Dataset, by: str | None = None) -> Card:
         "skipped": data.skipped,
         "credit": data.credit,
         "duplicates": {
-            "exact": _describe(data, parts, same_sets(data.hashes)),
-            "near": _describe(data, parts, near_sets(data.x, data.hashes)),
+            "exact": _count_duplicates(data, parts, same_sets(data.hashes)),
+            "near": _count_duplicates(data, parts, near_sets(data.x, data.hashes)),
         },
         "groups": None if data.groups is None else _groups(data.groups, parts),
         "shortcut": _shortcut(data, parts, data.groups if by == "group" else None),
@@ -73,7 +73,7 @@ def _groups(groups: np.ndarray, parts: np.ndarray) -> dict[str, int]:
     return {"count": len(spans), "across_parts": int(np.sum(spans > 1)), "test_images": int(seen.sum())}
 
 
-def _describe(data: Dataset, parts: np.ndarray, sets: list[np.ndarray]) -> dict[str, Any]:
+def _count_duplicates(data: Dataset, parts: np.ndarray, sets: list[np.ndarray]) -> dict[str, Any]:
     """Count sets of duplicates, and name the worst: those under several labels, then those in several parts."""
 
     def example(rows: np.ndarray) -> dict[str, list]:

@@ -2,17 +2,23 @@
 
 import codecs
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from capsnb.errors import InputError
 
 SCRIPTS = {"euc_kr": "[가-힣]+", "cp1251": "[Ѐ-Я]?[а-џ]+|[Ѐ-Я]+", "cp932": "[ぁ-ー一-鿿]+", "gb2312": "[一-鿿]+"}
 
-# Bytes that aren't UTF-8 are Windows-1252. This also reads a file that was edited in both.
-codecs.register_error(
-    "windows-1252",
-    lambda error: (error.object[error.start : error.end].decode("cp1252", "replace"), error.end),  # type: ignore[union-attr]
-)
+# From the characters that stand for stray bytes under "surrogateescape"
+_WINDOWS_1252 = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(128, 256)}
+
+
+def read_lines(path: Path, encoding: str, longest: int = -1) -> Iterator[str]:
+    """Under UTF-8, bytes that aren't valid are Windows-1252. This also reads a file that was edited in both."""
+    errors = "surrogateescape" if encoding == "utf-8-sig" else "replace"
+    with path.open(encoding=encoding, errors=errors, newline="") as file:
+        while line := file.readline(longest):
+            yield line if line.isascii() else line.translate(_WINDOWS_1252)
 
 
 def encoding_of(path: Path, start: bytes, notes: list[str]) -> str:

@@ -8,9 +8,10 @@ import numpy as np
 from capsnb.data.dataset import Dataset, check_classes, from_arrays, from_stored, read_arrays
 from capsnb.data.images import pixels
 from capsnb.data.named import NAMED, MissingData, digits, named_path
-from capsnb.errors import InputError
+from capsnb.errors import InputError, checks_keywords
 
 
+@checks_keywords
 def load_dataset(name_or_path: str | Path, size: int | None = 28) -> Dataset:
     """Read a named set, an `.npz`, a folder, or a zip or tar archive.
 
@@ -34,7 +35,10 @@ def as_dataset(data: Dataset | str | Path | tuple, size: int | None = 28) -> Dat
     if isinstance(data, tuple | list) and len(data) in (2, 3):
         data = from_arrays("arrays", *data)
     if not isinstance(data, Dataset):
-        raise InputError(f"The data is a {type(data).__name__}. Give a name, a path, (x, y) or (x, y, class_names).")
+        raise InputError(
+            f"The data is a {type(data).__name__}. Give a name, a path, (x, y) or (x, y, class_names). "
+            "A table of scores goes under scores=."
+        )
     counts = np.bincount(data.y, minlength=len(data.class_names))
     check_classes(data.name, dict(zip(data.class_names, counts.tolist(), strict=True)))
     _, height, width, channels = data.x.shape

@@ -15,7 +15,7 @@ from statistics import median_high
 import numpy as np
 import pandas as pd
 
-from capsnb.data.encodings import encoding_of
+from capsnb.data.encodings import encoding_of, read_lines
 from capsnb.data.limits import MAX_ROWS
 from capsnb.errors import InputError
 
@@ -63,6 +63,18 @@ def read_chunks(path: str | PathLike, expect: Collection[str] = ()) -> Iterator[
         frame = _frame(path, names, chunk)
         frame.attrs["notes"] = notes
         yield frame
+
+
+def frame_as_sheet(name: Path, frame: pd.DataFrame) -> pd.DataFrame:
+    """A data frame as `read_sheet` would give it from a file, with its rows counted from 0."""
+    if frame.empty:
+        raise InputError(f"The data frame {name} is empty. Give one row for each image.")
+    if any(frame.index.names):
+        frame = frame.reset_index(allow_duplicates=True)
+    cells = frame.astype(object).fillna("").map(str).to_numpy()
+    sheet = _frame(name, _names(name, 0, list(map(str, frame.columns))), list(enumerate(cells)))
+    sheet.attrs["notes"] = []
+    return sheet
 
 
 def heading(name: str) -> str:
@@ -119,9 +131,7 @@ def _header_position(top: list[tuple[int, Sequence[str]]], expect: Collection[st
 
 
 def _text_rows(path: Path, encoding: str) -> tuple[str, Rows]:
-    errors = "windows-1252" if encoding == "utf-8-sig" else "replace"
-    with path.open(encoding=encoding, errors=errors, newline="") as file:
-        sample = list(islice(iter(lambda: file.readline(2**16), ""), TOP_ROWS))
+    sample = list(islice(read_lines(path, encoding, longest=2**16), TOP_ROWS))
 
     def fit(separator: str) -> tuple[int, int]:
         """How many lines it splits, and how many of them alike."""
@@ -134,16 +144,15 @@ def _text_rows(path: Path, encoding: str) -> tuple[str, Rows]:
 
     def rows() -> Rows:
         number = 0
-        with path.open(encoding=encoding, errors=errors, newline="") as file:
-            reader = csv.reader(file, delimiter=separator, skipinitialspace=True, strict=True)
-            try:
-                for number, row in enumerate(islice(reader, bool(stated), None), 1):
-                    if any(map(str.strip, row)) and not (len(row) == 1 and row[0].startswith(("```", "\x1a"))):
-                        yield number, row
-            except csv.Error as error:
-                raise InputError(
-                    f"{path}, row {number + 1} can't be read ({error}). Look for a quotation mark with no partner."
-                ) from None
+        reader = csv.reader(read_lines(path, encoding), delimiter=separator, skipinitialspace=True, strict=True)
+        try:
+            for number, row in enumerate(islice(reader, bool(stated), None), 1):
+                if any(map(str.strip, row)) and not (len(row) == 1 and row[0].startswith(("```", "\x1a"))):
+                    yield number, row
+        except csv.Error as error:
+            raise InputError(
+                f"{path}, row {number + 1} can't be read ({error}). Look for a quotation mark with no partner."
+            ) from None
 
     return separator, rows()
 

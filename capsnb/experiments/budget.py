@@ -11,7 +11,7 @@ from capsnb import layouts
 from capsnb.errors import InputError
 from capsnb.evidence import TRAIN, Card
 from capsnb.experiments.sampling import CAPTURE
-from capsnb.specs import ModelSpec, RunSpec
+from capsnb.specs import ModelSpec, OwnModel, RunSpec
 from capsnb.transforms import canvas_shape
 
 # Fitted to runs of every network on two cores of an AMD EPYC, where it is right to within a factor of about two
@@ -25,7 +25,7 @@ def input_shape(spec: RunSpec, shape: tuple[int, ...]) -> tuple[int, ...]:
 
 def _costs(spec: RunSpec, card: Card) -> list[layouts.Cost]:
     """A user's architecture is unknown until it is built, so a narrow `cnnwp` stands in for it."""
-    if spec.model.own:
+    if isinstance(spec.model, OwnModel):
         return layouts.costs(ModelSpec("cnnwp", 0.25), (*[max(8, *card.shape[:2])] * 2, 3), len(card.classes))
     return layouts.costs(spec.model, input_shape(spec, card.shape), len(card.classes))
 

@@ -8,7 +8,7 @@ from capsnb.errors import InputError, choose
 from capsnb.evidence import TRAIN, Card
 from capsnb.experiments.profiles import Profile, Recipe
 from capsnb.experiments.sampling import CAPTURE, IMBALANCE, imbalance_counts
-from capsnb.specs import DataSpec, Job, ModelSpec, RunSpec, TrainSpec, default_routings
+from capsnb.specs import AnyModel, DataSpec, Job, ModelSpec, OwnModel, RunSpec, TrainSpec, default_routings
 
 _BIAS_MODELS = ("cnnwp", "vcapss", "vcapsd", "vcapst", "capsem")
 # Each study, and its models unless the user names others
@@ -36,14 +36,14 @@ def network(name: str) -> ModelSpec:
     return ModelSpec(choose("model", name, layouts.NETWORKS), routings=default_routings(name))
 
 
-def why_not(study: str, model: ModelSpec) -> str | None:
+def why_not(study: str, model: AnyModel) -> str | None:
     """Why a study leaves this model out, if it does."""
     if study == "ablation" and (model.own or model.name != "di"):
         return "the ablation removes the layers of di"
     if study in ("routing", "imbalance", REPEATS) and model.pretrained:
         return "the study retrains each model, and this one came trained"
     if study == "routing":
-        routed = model.own.startswith("routed-") if model.own else layouts.routing(model.name)
+        routed = model.origin == "routed" if isinstance(model, OwnModel) else layouts.routing(model.name)
         return None if routed else "it has no routing"
     return None
 
@@ -52,11 +52,11 @@ def why_not(study: str, model: ModelSpec) -> str | None:
 class Plan:
     card: Card
     profile: Profile
-    models: tuple[ModelSpec, ...] = ()
+    models: tuple[AnyModel, ...] = ()
     seeds: int = 0
     folds: int = 0
 
-    def candidates(self, study: str) -> tuple[ModelSpec, ...]:
+    def candidates(self, study: str) -> tuple[AnyModel, ...]:
         return self.models or tuple(map(network, STUDIES["core" if study == REPEATS else study]))
 
     def jobs(self, study: str) -> list[Job]:
@@ -68,17 +68,26 @@ class Plan:
                 raise InputError(f"Folds retrain each model, and {job.spec.model.name!r} came trained. Leave them out.")
         return jobs
 
-    def _core(self, model: ModelSpec) -> Iterator[Job]:
+    def merged_jobs(self, studies: str | Iterable[str]) -> list[Job]:
+        """The runs that these studies need. One that they share is listed once, with all its probes."""
+        merged: dict[str, Job] = {}
+        for study in study_names(studies):
+            for job in self.jobs(study):
+                earlier = merged.get(job.spec.key, job)
+                merged[job.spec.key] = replace(job, probes=tuple(dict.fromkeys(earlier.probes + job.probes)))
+        return list(merged.values())
+
+    def _core(self, model: AnyModel) -> Iterator[Job]:
         recipe = self.profile.core
         if self._training_rows <= SMALL_SET:
             recipe = replace(recipe, seeds=max(recipe.seeds, self.profile.small_set_seeds))
         for fold in range(self.folds or 1):
             yield from self._seeded(model, recipe, () if fold else CORE_PROBES, fold=fold)
 
-    def _repeats(self, model: ModelSpec) -> Iterator[Job]:
+    def _repeats(self, model: AnyModel) -> Iterator[Job]:
         return self._seeded(model, replace(self.profile.sweeps, seeds=3), ())
 
-    def _routing(self, model: ModelSpec) -> Iterator[Job]:
+    def _routing(self, model: AnyModel) -> Iterator[Job]:
         sweeps, repeated = self.profile.sweeps, self.profile.repeated_routings or self.profile.routings
         for routings in self.profile.routings:
             recipe = sweeps if routings in repeated else replace(sweeps, seeds=1)
@@ -89,14 +98,14 @@ class Plan:
             probes = () if without else ("silenced",)
             yield from self._seeded(replace(model, without=without), self.profile.sweeps, probes)
 
-    def _capture(self, model: ModelSpec) -> Iterator[Job]:
+    def _capture(self, model: AnyModel) -> Iterator[Job]:
         for sampling in ("plain",) if model.pretrained else CAPTURE:
             for job in self._seeded(model, self.profile.capture, (), sampling):
                 yield replace(job, probes=("curves",))
         if self.profile.plain_capture and not model.pretrained:  # with no canvas, there is no need for a stride
             yield from self._seeded(model, replace(self.profile.capture, stride=1, held_out=0), ())
 
-    def _imbalance(self, model: ModelSpec) -> Iterator[Job]:
+    def _imbalance(self, model: AnyModel) -> Iterator[Job]:
         # All three sets get the balanced one's schedule, so that they differ in their images alone.
         rows = int(imbalance_counts(self.card)[1]["balanced"].sum())
         for sampling in IMBALANCE:
@@ -108,7 +117,7 @@ class Plan:
 
     def _seeded(
         self,
-        model: ModelSpec,
+        model: AnyModel,
         recipe: Recipe,
         probes: tuple[str, ...],
         sampling: str = "plain",
@@ -119,7 +128,7 @@ class Plan:
         if model.pretrained:
             yield Job(RunSpec(model, TrainSpec(epochs=0), data), probes, self.profile.sample)
             return
-        if not model.own:
+        if isinstance(model, ModelSpec):
             model = replace(model, width=recipe.width, stride=recipe.stride)
         training = recipe.training(model.name, rows or self._training_rows)
         for seed in range(self.seeds or recipe.seeds):

@@ -1,55 +1,117 @@
-"""Turn a caller's labels and scores into a run, or say what is wrong with them."""
+"""Turn a caller's labels and scores into runs, or say what is wrong with them. Rows are matched by position."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from capsnb.errors import InputError
 from capsnb.evidence import Kind, Run, Scored
+from capsnb.kinds import Reading, checked_kind, interpret, is_one_hot, one_hot
 
 
-def as_run(y_true: Any, scores: Any, class_names: Any, groups: Any) -> tuple[Run, list[str]]:
-    """The arguments of `evaluate` as a run and its class names. Rows are matched by position."""
-    truth, table = _array(y_true, "y_true"), _array(scores, "scores")
-    if truth.ndim == 2 and np.isin(truth, (0, 1)).all() and (truth.sum(1) == 1).all():
+@dataclass(frozen=True, eq=False)
+class ArrayRun:
+    run: Run
+    classes: list[str]
+    warnings: list[str]
+
+
+def read_arrays(y_true: Any, scores: Any, class_names: Any, groups: Any, kind: str | None) -> ArrayRun:
+    """One model's run, from the arguments of `evaluate`."""
+    stated = checked_kind(kind)
+    truth, values = _array(y_true, "y_true"), _array(scores, "scores")
+    if truth.ndim == 2 and is_one_hot(truth):
         truth = truth.argmax(1)
-    truth = _column(truth, "y_true", len(table))
-    codes = None if groups is None else np.unique(_column(groups, "groups", len(table)), return_inverse=True)[1]
-    names = None if class_names is None else [_name(name) for name in class_names]
-    by_name, kind = False, _kind(table, truth, names)
-    if kind == "labels":
-        table = _column(table, "scores", len(table))
-        names = names or [_name(label) for label in np.unique(np.r_[truth, table])]
-        by_name = class_names is None
-        table = _indices(table, names, by_name, "scores")[:, None] == np.arange(len(names))
-    elif table.ndim == 1:
-        table = _numbers(table[:, None])
-        table = np.c_[1 - table, table] if table.min() >= 0 and table.max() <= 1 else np.c_[-table, table]
+    truth = one_for_each_row(truth, "y_true", len(values))
+    if groups is not None:
+        groups = np.unique(one_for_each_row(groups, "groups", len(values)), return_inverse=True)[1]
+    given = None if class_names is None else [_name(name) for name in class_names]
+
+    if _are_predicted_labels(values, truth, given):
+        predicted = one_for_each_row(values, "scores", len(values))
+        found = [_name(label) for label in np.unique(np.r_[truth, predicted])]
+        names, by_name = given or found, given is None
+        reading = Reading(one_hot(_indices(predicted, names, by_name, "scores"), len(names)), "labels")
     else:
-        table, header = _numbers(table), [_name(name) for name in getattr(scores, "columns", ())]
-        if names and sorted(names) == sorted(header):
-            table = table[:, [header.index(name) for name in names]]
-        elif not names and header not in ([], [str(index) for index in range(len(header))]):
-            names, by_name = header, True
-    classes = table.shape[1]
-    if names is None:
-        names = [_name(label) for label in (range(classes) if _are_indices(truth, classes) else np.unique(truth))]
+        header = [_name(name) for name in getattr(scores, "columns", ())] if values.ndim == 2 else []
+        values = _numbers(values.reshape(len(values), -1))
+        if given and sorted(given) == sorted(header):
+            values = values[:, [header.index(name) for name in given]]
+        reading = interpret(values, stated)
+        by_name = not given and header not in ([], [str(index) for index in range(len(header))])
+        names = header if by_name else given or _names_from_labels(truth, reading.scores.shape[1])
+
+    classes = reading.scores.shape[1]
     if len(names) != classes or len(set(names)) != classes or classes < 2:
         raise InputError(
             f"scores covers {classes} classes, but the labels or class_names give {len(set(names))} distinct names. "
             "Pass class_names with one name for each column, and at least two."
         )
-    test = Scored(np.arange(len(truth)), _indices(truth, names, by_name, "y_true"), table, codes)
-    return Run("scores", kind, test), names
+    test = Scored(np.arange(len(truth)), _indices(truth, names, by_name, "y_true"), reading.scores, groups)
+    return ArrayRun(Run("scores", reading.kind, test), names, _warnings(reading, stated))
 
 
-def _kind(table: np.ndarray, truth: np.ndarray, names: list[str] | None) -> Kind:
-    """Tell predicted labels from scores. Ranking is all that matters here, so any scores count as logits."""
-    if table.ndim == 2:
-        return "logits"
+def read_models(
+    y_true: Any, models: Mapping[Any, Any], class_names: Any, groups: Any, kind: str | None
+) -> dict[str, ArrayRun]:
+    """Each model's run by its name, all with the same classes in the same order."""
+    if not models:
+        raise InputError("scores holds no model. Give an array, or a dictionary such as {'mine': array}.")
+
+    def read(name: Any, classes: Any) -> ArrayRun:
+        try:
+            return read_arrays(y_true, models[name], classes, groups, kind)
+        except InputError as error:
+            raise InputError(f"{name}: {error}" if len(models) > 1 else str(error)) from None
+
+    alone = {name: read(name, class_names) for name in models}
+    scored = [one.classes for one in alone.values() if one.run.kind != "labels"]
+    classes = scored[0] if scored else list(dict.fromkeys(name for one in alone.values() for name in one.classes))
+    # A model whose classes have other names, such as its columns' numbers, is taken to follow the shared order.
+    matched = {name: one if _fits(one, classes) else read(name, classes) for name, one in alone.items()}
+    return {str(name): _reordered(str(name), one, classes) for name, one in matched.items()}
+
+
+def _fits(one: ArrayRun, classes: list[str]) -> bool:
+    """Predicted labels may lack some classes. Scores may not."""
+    return set(one.classes) <= set(classes) if one.run.kind == "labels" else set(one.classes) == set(classes)
+
+
+def _reordered(name: str, one: ArrayRun, classes: list[str]) -> ArrayRun:
+    test, places = one.run.test, np.array([classes.index(own) for own in one.classes])
+    scores = np.zeros((len(test.rows), len(classes)), test.scores.dtype)
+    scores[:, places] = test.scores
+    test = replace(test, labels=places[test.labels], scores=scores)
+    return ArrayRun(Run(name, one.run.kind, test), classes, one.warnings)
+
+
+def _warnings(reading: Reading, stated: Kind | None) -> list[str]:
+    """A doubt is a warning, unless the scores contradict the kind that was stated."""
+    if doubt := reading.doubt:
+        place = f"row {doubt.row}, column {doubt.column} (counting from 0)"
+        problem = doubt.problem.format(option="kind=")
+        if stated:
+            raise InputError(f"scores, {place}: {problem}")
+        return [f"The scores are read as logits, but see {place}: {problem}"]
+    if reading.odd_row is not None:
+        return [f"Nearly all rows sum to 1, but row {reading.odd_row} (counting from 0) doesn't."]
+    return []
+
+
+def _are_predicted_labels(values: np.ndarray, truth: np.ndarray, names: list[str] | None) -> bool:
+    """Whether one value for each row names a class, and isn't the score of the second of two."""
+    if values.ndim == 2:
+        return False
     known = {*(names or ()), *map(_name, np.unique(truth))}
-    whole = table.dtype.kind in "biu" and (len(known) > 2 or set(map(_name, np.unique(table))) <= known)
-    return "labels" if whole or (isinstance(table[0], str) and not known.isdisjoint(table)) else "logits"
+    if values.dtype.kind in "biu":
+        return len(known) > 2 or set(map(_name, np.unique(values))) <= known
+    return isinstance(values[0], str) and not known.isdisjoint(values)
+
+
+def _names_from_labels(truth: np.ndarray, classes: int) -> list[str]:
+    return [_name(label) for label in (range(classes) if _are_indices(truth, classes) else np.unique(truth))]
 
 
 def _array(values: Any, what: str) -> np.ndarray:
@@ -62,7 +124,7 @@ def _array(values: Any, what: str) -> np.ndarray:
     return array[:, 0] if array.shape[1:] == (1,) else array
 
 
-def _column(values: Any, what: str, rows: int) -> np.ndarray:
+def one_for_each_row(values: Any, what: str, rows: int) -> np.ndarray:
     array = _array(values, what)
     if array.shape != (rows,):
         raise InputError(f"{what} has shape {array.shape}, but scores has {rows} rows. Give one value for each row.")

@@ -5,14 +5,18 @@ from typing import Any
 
 import numpy as np
 
+from capsnb.errors import checks_keywords
 from capsnb.evidence import Run
-from capsnb.metrics.arrays import as_run
+from capsnb.metrics.arrays import read_arrays
 from capsnb.metrics.confusion import Counts, confusion_matrix
 from capsnb.metrics.curves import AREAS, area_draws
 from capsnb.metrics.intervals import RESAMPLES, Estimate, average, bootstrap, interval, wilson
 
 
-def evaluate(y_true: Any, scores: Any, class_names: Any = None, groups: Any = None) -> dict[str, Any]:
+@checks_keywords
+def evaluate(
+    y_true: Any, scores: Any, class_names: Any = None, groups: Any = None, *, kind: str | None = None
+) -> dict[str, Any]:
     """Measure a classifier, with 95% intervals. The result is shaped as one of `models` in summary.json.
 
     Args:
@@ -21,12 +25,14 @@ def evaluate(y_true: Any, scores: Any, class_names: Any = None, groups: Any = No
             one column will do: the second class's probability or logit. Predicted labels will do too, without areas.
         class_names: the columns' names. By default a data frame's own, or else the sorted labels.
         groups: each row's group, such as its patient. Intervals then resample whole groups.
+        kind: what the scores are: `probabilities`, `lengths`, `logits` or `labels`. By default, the one that they fit.
     """
-    run, classes = as_run(y_true, scores, class_names, groups)
-    return describe([run], classes)
+    read = read_arrays(y_true, scores, class_names, groups, kind)
+    measures = measure_model([read.run], read.classes)
+    return measures | {"notes": measures["notes"] + read.warnings}
 
 
-def describe(runs: Sequence[Run], classes: Sequence[str]) -> dict[str, Any]:
+def measure_model(runs: Sequence[Run], classes: Sequence[str]) -> dict[str, Any]:
     """As `evaluate`, for one model's runs. With several seeds, each value and the confusion matrix are their mean."""
     overall, per_class = estimates(runs)
     matrices = [confusion_matrix(run.test.labels, run.test.predicted, len(classes)) for run in runs]

@@ -5,9 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from capsnb import released
 from capsnb.evidence import Kind, Run, Scored
 from capsnb.metrics.calibration import fit_temperature, log_probabilities
-from capsnb.metrics.confusion import Counts
+
+__getattr__ = released.old_names(__name__)
 
 STRENGTHS = np.linspace(0, 3, 31)
 
@@ -37,29 +39,3 @@ def corrected(run: Run, strength: float | None = None) -> Run:
     temperature, fitted = fit_correction(run.validation, run.kind, counts)
     scores = adjust(run.test.scores, run.kind, counts, temperature, fitted if strength is None else strength)
     return replace(run, kind="logits", test=replace(run.test, scores=scores), validation=None)
-
-
-def conditions(runs: Sequence[Run]) -> dict[str, dict[str, list[Run]]]:
-    """The imbalance study's runs by model and training set. "corrected" holds the imbalanced ones, corrected."""
-    models: dict[str, dict[str, list[Run]]] = {}
-    for run in runs:
-        assert run.spec is not None
-        models.setdefault(run.name, {}).setdefault(run.spec.data.sampling, []).append(run)
-    return {name: sets | {"corrected": list(map(corrected, sets["imbalanced"]))} for name, sets in models.items()}
-
-
-def over_represented(sets: dict[str, list[Run]]) -> np.ndarray:
-    """The mask of the classes that the imbalanced set favours."""
-    counts = np.array(sets["imbalanced"][0].info["train_counts"])
-    return counts > counts.min()
-
-
-def mcc(runs: Sequence[Run]) -> np.ndarray:
-    """Each seed's draws of the Matthews correlation coefficient."""
-    return np.array([Counts.drawn(run.test).overall()["mcc"] for run in runs])
-
-
-def share_predicted(runs: Sequence[Run], classes: np.ndarray) -> np.ndarray:
-    """Each seed's draws of the share of its answers that name one of these classes."""
-    called = np.array([Counts.drawn(run.test).called for run in runs])
-    return called[..., classes].sum(-1) / called.sum(-1)

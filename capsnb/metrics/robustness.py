@@ -61,9 +61,12 @@ class AccuracyCurve:
         return means | {"dip": greatest(map(total, np.moveaxis(self.dips()[..., self.between], -1, 0)))}
 
 
-def curves(probed: Sequence[tuple[Run, Probe]], sparse: bool = False) -> dict[str, dict[str, AccuracyCurve]]:
-    """The sparse runs' curves, or else the other runs', by transformation and then by model."""
-    found: dict[str, dict[str, AccuracyCurve]] = {}
+AllCurves = dict[str, dict[str, AccuracyCurve]]  # by transformation, and then by model
+
+
+def curves(probed: Sequence[tuple[Run, Probe]], sparse: bool = False) -> AllCurves:
+    """The sparse runs' curves, or else the other runs'."""
+    found: AllCurves = {}
     for name, kind in TRANSFORMATIONS.items():
         seeds: dict[str, list[tuple[Run, Probe]]] = {}
         found[name], grid = {}, np.array(kind.grid)
@@ -75,6 +78,17 @@ def curves(probed: Sequence[tuple[Run, Probe]], sparse: bool = False) -> dict[st
             draws = np.array([_accuracy_draws(run, probe.arrays[name]) for run, probe in pairs])
             found[name][model] = AccuracyCurve([run for run, _ in pairs], pairs[0][1], grid, trained, draws)
     return found
+
+
+def runs_behind(found: AllCurves) -> list[Run]:
+    """Each run once, though it may have a curve for every transformation."""
+    return list(dict.fromkeys(run for models in found.values() for curve in models.values() for run in curve.runs))
+
+
+def example_rows(models: dict[str, AccuracyCurve]) -> np.ndarray:
+    """The rows of the test images whose scores the probes keep."""
+    first = next(iter(models.values()))
+    return first.runs[0].test.rows[first.probe.arrays["examples"]]
 
 
 def _accuracy_draws(run: Run, predicted: np.ndarray) -> np.ndarray:

@@ -6,6 +6,5 @@ runtime.import_keras()
 
 from capsnb.nets.models import build_model, load_model  # noqa: E402
 from capsnb.nets.network import Network  # noqa: E402
-from capsnb.nets.seeding import seeded  # noqa: E402
 
-__all__ = ["Network", "build_model", "load_model", "seeded"]
+__all__ = ["Network", "build_model", "load_model"]

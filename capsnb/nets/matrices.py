@@ -83,11 +83,11 @@ def spread_loss(labels: Tensor, activations: Tensor, margin: Tensor) -> Tensor:
 class PrimaryPoses(keras.Layer):
     """A 1×1 convolution whose channels are read as matrix capsules."""
 
-    def __init__(self, types: int, **kwargs: Any) -> None:
+    def __init__(self, types: int, seed: int | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         check_counts(types=types)
         self.types = types
-        self.conv = Conv(types * 17, 1)
+        self.conv = Conv(types * 17, 1, kernel_initializer=keras.initializers.GlorotUniform(seed))
 
     def build(self, input_shape: tuple[int, ...]) -> None:
         self.conv.build(input_shape)
@@ -108,10 +108,13 @@ class MatrixCapsules(keras.Layer):
     each child's coordinates are added to its votes.
     """
 
-    def __init__(self, types: int, kernel_size: int, strides: int = 1, routings: int = 2, **kwargs: Any) -> None:
+    def __init__(
+        self, types: int, kernel_size: int, strides: int = 1, routings: int = 2, seed: int | None = None, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
         check_counts(types=types, kernel_size=kernel_size or 1, strides=strides, routings=routings)
         self.types, self.kernel_size, self.strides, self.routings = types, kernel_size, strides, routings
+        self.seed = seed
 
     def build(self, input_shape: tuple[int, ...]) -> None:
         _, height, width, child_types, _ = input_shape
@@ -126,7 +129,7 @@ class MatrixCapsules(keras.Layer):
         self.kernel = self.add_weight(
             name="kernel",
             shape=(self.kernel_size**2 or 1, child_types, self.types, 4, 4),
-            initializer=keras.initializers.RandomNormal(stddev=0.5),
+            initializer=keras.initializers.RandomNormal(stddev=0.5, seed=self.seed),
         )
         self.beta_a = self.add_weight(name="beta_a", shape=(self.types,), initializer="zeros")
         self.beta_u = self.add_weight(name="beta_u", shape=(self.types,), initializer="zeros")

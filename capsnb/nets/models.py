@@ -7,7 +7,7 @@ from typing import Any
 import keras
 
 from capsnb import layouts
-from capsnb.errors import InputError, check_counts, choose
+from capsnb.errors import InputError, check_counts, checks_keywords, choose
 from capsnb.nets.network import Network
 from capsnb.nets.optimiser import Adam
 from capsnb.specs import ModelSpec, default_routings
@@ -18,6 +18,7 @@ def compiled(model: keras.Model, learning_rate: float = 0.001, loss: Any = None)
     return model
 
 
+@checks_keywords
 def build_model(
     name: str,
     input_shape: tuple[int, int, int] = (28, 28, 3),

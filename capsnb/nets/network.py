@@ -1,11 +1,13 @@
 """A layout as a Keras model that learns under a bare `fit`."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
+from types import SimpleNamespace
 from typing import Any
 
 import keras
 import numpy as np
 from keras import ops
+from keras.initializers import GlorotUniform
 
 from capsnb import layouts
 from capsnb.errors import InputError
@@ -13,6 +15,7 @@ from capsnb.layouts import Stage
 from capsnb.nets import fast
 from capsnb.nets.features import Conv, Normalise
 from capsnb.nets.matrices import MatrixCapsules, PrimaryPoses, spread_loss
+from capsnb.nets.seeding import Seeds, layer_seeds
 from capsnb.nets.vectors import Decoder, PrimaryCapsules, RoutedCapsules, length, margin_loss
 from capsnb.specs import ModelSpec
 
@@ -33,6 +36,7 @@ class Network(keras.Model):
         published: bool = False,
         class_names: list[str] | None = None,
         margin_steps: int = 400,
+        seed: int | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**{"name": spec.name, **kwargs})
@@ -44,35 +48,48 @@ class Network(keras.Model):
         shapes: list[Any] = [(None, *cost.shape) for cost in layouts.costs(spec, self.image_shape, n_classes)]
         layout = layouts.stages(spec, n_classes)
         self.kinds = {stage.name: stage.kind for stage in layout}
-        self.stages = {stage.name: self._layer(stage) for stage in layout}
+        seeds = layer_seeds(seed)
+        self.stages = {stage.name: self._layer(stage, seeds) for stage in layout}
         for place, stage in enumerate(layout):
             first = place == 0 or stage.kind == "twin"
             self.stages[stage.name].build((None, *self.image_shape) if first else shapes[place - 1])
         self.decoder = None
         if layout[-1].kind == "routed":
-            self.decoder = Decoder(
-                self.image_shape, tuple(layouts.scaled(n, spec.width) for n in layouts.DECODER_UNITS)
-            )
+            units = tuple(layouts.scaled(size, spec.width) for size in layouts.DECODER_UNITS)
+            self.decoder = Decoder(self.image_shape, units, seeds)
             self.decoder.build(shapes[-2])
+        # Keras calls compute_loss with the scores alone, so `call` leaves the last stage's output here for it.
+        self.latest = SimpleNamespace(top=None)
         self.built = True
 
-    def _layer(self, stage: Stage) -> keras.Layer:
-        layers, units, routings = keras.layers, stage.units, self.spec.routings
+    def _layer(self, stage: Stage, seeds: Seeds) -> keras.Layer:
         if self.published and stage.gain:
             stage = replace(stage, gain=1.0 if stage.kind == "primary" else 0.0)
-        return {
-            "conv": lambda: Conv(units, stage.kernel, stage.stride, stage.padding, activation="relu", name=stage.name),
-            "norm": lambda: Normalise(name=stage.name),
-            "pool": lambda: layers.MaxPooling2D(stage.kernel, name=stage.name),
-            "dense": lambda: keras.Sequential([layers.Flatten(), layers.Dense(units, "relu")], name=stage.name),
-            "softmax": lambda: keras.Sequential([layers.Dropout(0.25), layers.Dense(units)], name=stage.name),
-            "primary": lambda: PrimaryCapsules(
-                units, stage.dims, stage.kernel, stage.stride, stage.gain, name=stage.name
-            ),
-            "routed": lambda: RoutedCapsules(units, stage.dims, routings, stage.gain, name=stage.name),
-            "poses": lambda: PrimaryPoses(units, name=stage.name),
-            "em": lambda: MatrixCapsules(units, stage.kernel, stage.stride, routings, name=stage.name),
-        }["conv" if stage.kind == "twin" else stage.kind]()
+        name, units, routings = stage.name, stage.units, self.spec.routings
+        match stage.kind:
+            case "conv" | "twin":
+                options = {"activation": "relu", "kernel_initializer": GlorotUniform(next(seeds)), "name": name}
+                return Conv(units, stage.kernel, stage.stride, stage.padding, **options)
+            case "norm":
+                return Normalise(name=name)
+            case "pool":
+                return keras.layers.MaxPooling2D(stage.kernel, name=name)
+            case "dense":
+                dense = keras.layers.Dense(units, "relu", kernel_initializer=GlorotUniform(next(seeds)))
+                return keras.Sequential([keras.layers.Flatten(), dense], name=name)
+            case "softmax":
+                dropout = keras.layers.Dropout(0.25, seed=next(seeds))
+                dense = keras.layers.Dense(units, kernel_initializer=GlorotUniform(next(seeds)))
+                return keras.Sequential([dropout, dense], name=name)
+            case "primary":
+                sizes = units, stage.dims, stage.kernel, stage.stride
+                return PrimaryCapsules(*sizes, stage.gain, next(seeds), name=name)
+            case "routed":
+                return RoutedCapsules(units, stage.dims, routings, stage.gain, next(seeds), name=name)
+            case "poses":
+                return PrimaryPoses(units, next(seeds), name=name)
+            case "em":
+                return MatrixCapsules(units, stage.kernel, stage.stride, routings, next(seeds), name=name)
 
     def trace(
         self, images: Tensor, training: bool = False, given: dict[str, Tensor] | None = None
@@ -118,9 +135,8 @@ class Network(keras.Model):
         return "probabilities" if self.kinds["classes"] == "softmax" else "lengths"
 
     def call(self, images: Tensor, training: bool = False) -> Tensor:
-        top = self._class_stage(images, training)
-        object.__setattr__(self, "_top", top)  # for compute_loss, which Keras calls next with the scores alone
-        return self.scores(top)
+        self.latest.top = self._class_stage(images, training)
+        return self.scores(self.latest.top)
 
     def predict_step(self, *args: Any) -> Tensor:
         before = fast.predicting.set(True)
@@ -137,7 +153,7 @@ class Network(keras.Model):
         sample_weight: Tensor = None,
         training: bool = True,
     ) -> Tensor:
-        top = self.__dict__.pop("_top")
+        top, self.latest.top = self.latest.top, None
         if self.loss is not None:  # the user compiled it with a loss of their own
             return super().compute_loss(x, y, y_pred, sample_weight, training)
         if tuple(y.shape[1:]) not in ((), (1,)):
@@ -159,7 +175,8 @@ class Network(keras.Model):
 
     def _set_pixels(self, mean: float, deviation: float) -> None:
         self.pixels = (mean, deviation)
-        self.train_function = self.test_function = self.predict_function = None  # they hold the old numbers
+        for trace_again in (self.make_train_function, self.make_test_function, self.make_predict_function):
+            trace_again(force=True)  # a traced function holds the old numbers
 
     def fit(self, x: Any = None, y: Any = None, *args: Any, **kwargs: Any) -> keras.callbacks.History:
         """`keras.Model.fit`. The first call standardises from `x`, unless that is a generator and can't be reread."""
@@ -194,7 +211,7 @@ class Network(keras.Model):
 
     def get_config(self) -> dict[str, Any]:
         names = ("name", "image_shape", "n_classes", "published", "class_names", "margin_steps")
-        return {"format": FORMAT, "spec": asdict(self.spec)} | {name: getattr(self, name) for name in names}
+        return {"format": FORMAT, "spec": self.spec.to_json()} | {name: getattr(self, name) for name in names}
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "Network":

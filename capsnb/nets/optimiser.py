@@ -1,5 +1,6 @@
 """Adam, with one pass over each weight where TensorFlow offers that."""
 
+from types import SimpleNamespace
 from typing import Any
 
 import keras
@@ -9,17 +10,27 @@ from capsnb.nets import fast
 
 @keras.saving.register_keras_serializable("capsnb")
 class Adam(keras.optimizers.Adam):
+    def build(self, var_list: Any) -> None:
+        """Note where each weight's two running averages are, as Keras adds them."""
+        if not self.built:
+            self.averages = SimpleNamespace(by_weight={})  # Keras would track and save a bare dictionary
+            super().build(var_list)
+
+    def add_variable_from_reference(self, reference_variable: Any, name: Any = None, initializer: Any = "zeros") -> Any:
+        added = super().add_variable_from_reference(reference_variable, name, initializer)
+        self.averages.by_weight[id(reference_variable.value), name] = added
+        return added
+
     def update_step(self, gradient: Any, variable: Any, learning_rate: Any) -> None:
         if not fast.enabled() or self.amsgrad:
             return super().update_step(gradient, variable, learning_rate)
         import tensorflow as tf
 
-        index = self._get_variable_index(variable)
         step = tf.cast(self.iterations + 1, variable.dtype)
         tf.raw_ops.ResourceApplyAdam(
             var=variable.handle,
-            m=self._momentums[index].handle,
-            v=self._velocities[index].handle,
+            m=self.averages.by_weight[id(variable), "momentum"].handle,
+            v=self.averages.by_weight[id(variable), "velocity"].handle,
             beta1_power=tf.pow(self.beta_1, step),
             beta2_power=tf.pow(self.beta_2, step),
             lr=tf.convert_to_tensor(learning_rate),

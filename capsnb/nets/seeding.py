@@ -1,20 +1,19 @@
 """Starting weights that depend on a seed alone."""
 
+import itertools
 import random
 from collections.abc import Iterator
-from contextlib import contextmanager
-from unittest.mock import patch
 
-import keras
+Seeds = Iterator[int | None]
+UNSEEDED: Seeds = itertools.repeat(None)
 
 
-@contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    """Seed the layers that are made inside the block.
+def layer_seeds(seed: int | None) -> Seeds:
+    """A seed for each layer in turn.
 
-    Keras draws each layer's seed from Python's shared generator, and so do other threads, such as a Dask worker's.
-    So Keras gets its own generator for the while.
+    Left to itself, Keras draws them from Python's shared generator, and so do other threads, such as a Dask worker's.
     """
-    keras.utils.set_random_seed(seed)
-    with patch(f"{keras.random.SeedGenerator.__module__}.python_random", random.Random(seed), create=True):
-        yield
+    if seed is None:
+        return UNSEEDED
+    generator = random.Random(seed)
+    return (generator.randint(1, 10**9) for _ in itertools.count())

@@ -5,10 +5,12 @@ from typing import Any
 
 import keras
 from keras import ops
+from keras.initializers import GlorotUniform, RandomNormal
 
 from capsnb.errors import check_counts
 from capsnb.nets import fast
 from capsnb.nets.features import Conv, Normalise
+from capsnb.nets.seeding import UNSEEDED, Seeds
 
 Tensor = Any
 
@@ -55,11 +57,20 @@ class Squash(keras.Layer):
 class PrimaryCapsules(keras.Layer):
     """A convolution whose channels are read as capsules. A `gain` adds batch normalisation before the squash."""
 
-    def __init__(self, types: int, dims: int, kernel_size: int, strides: int, gain: float = 0.0, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        types: int,
+        dims: int,
+        kernel_size: int,
+        strides: int,
+        gain: float = 0.0,
+        seed: int | None = None,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(**kwargs)
         check_counts(types=types, dims=dims, kernel_size=kernel_size, strides=strides)
         self.types, self.dims, self.kernel_size, self.strides, self.gain = types, dims, kernel_size, strides, gain
-        self.conv = Conv(types * dims, kernel_size, strides)
+        self.conv = Conv(types * dims, kernel_size, strides, kernel_initializer=GlorotUniform(seed))
         self.normalise = Normalise(gamma_initializer=keras.initializers.Constant(gain)) if gain else None
         self.squash = Squash()
 
@@ -91,10 +102,13 @@ class RoutedCapsules(keras.Layer):
     size whatever the counts, so that stacked layers neither vanish nor saturate. A gain of 0 gives deviation 0.01.
     """
 
-    def __init__(self, capsules: int, dims: int, routings: int = 3, gain: float = 0.75, **kwargs: Any) -> None:
+    def __init__(
+        self, capsules: int, dims: int, routings: int = 3, gain: float = 0.75, seed: int | None = None, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
         check_counts(capsules=capsules, dims=dims, routings=routings)
         self.capsules, self.dims, self.routings, self.gain = capsules, dims, routings, gain
+        self.seed = seed
 
     def build(self, input_shape: tuple[int, ...]) -> None:
         _, children, child_dims = input_shape
@@ -102,7 +116,7 @@ class RoutedCapsules(keras.Layer):
         self.kernel = self.add_weight(
             name="kernel",
             shape=(self.capsules, child_dims, children, self.dims),
-            initializer=keras.initializers.RandomNormal(stddev=deviation),
+            initializer=RandomNormal(stddev=deviation, seed=self.seed),
         )
 
     def compute_output_shape(self, input_shape: tuple[int, ...]) -> tuple[int, ...]:
@@ -127,10 +141,13 @@ class RoutedCapsules(keras.Layer):
 class Decoder(keras.Layer):
     """Redraw the image from one class capsule: that of `labels` if given, and otherwise the longest."""
 
-    def __init__(self, image_shape: tuple[int, ...], units: tuple[int, ...], **kwargs: Any) -> None:
+    def __init__(
+        self, image_shape: tuple[int, ...], units: tuple[int, ...], seeds: Seeds = UNSEEDED, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
         self.image_shape, self.units = tuple(image_shape), tuple(units)
-        self.dense = [keras.layers.Dense(n, "relu") for n in units] + [keras.layers.Dense(prod(image_shape), "sigmoid")]
+        layers = [*((size, "relu") for size in units), (prod(image_shape), "sigmoid")]
+        self.dense = [keras.layers.Dense(*layer, kernel_initializer=GlorotUniform(next(seeds))) for layer in layers]
 
     def build(self, input_shape: tuple[int, ...]) -> None:
         for layer, size in zip(self.dense, (prod(input_shape[1:]), *self.units), strict=True):

@@ -9,9 +9,12 @@ from sklearn.manifold import TSNE, trustworthiness
 from sklearn.metrics import pairwise_distances, silhouette_samples
 from threadpoolctl import threadpool_limits
 
+from capsnb import released
 from capsnb.evidence import Probe
 from capsnb.probes import NotApplicable, Subject
 from capsnb.probes.sample import Sample
+
+__getattr__ = released.old_names(__name__)
 
 NEIGHBOURS = 15
 MOST_MAPPED = 1000
@@ -28,17 +31,17 @@ def probe(subject: Subject) -> Probe:
     key = (subject.data.fingerprint, sample.about["rows"].tobytes(), groups is None)
     if key not in _pixels:
         _pixels.clear()
-        _pixels[key] = describe(sample.images, labels, groups)
+        _pixels[key] = separation(sample.images, labels, groups)
     spaces = {"pixels": _pixels[key]}
     if subject.model is None:
-        what, spaces["trained"] = "scores", describe(subject.predict(sample.images), labels, groups)
+        what, spaces["trained"] = "scores", separation(subject.predict(sample.images), labels, groups)
     else:
         from capsnb.probes.opened import untrained
 
         for space, model in (("untrained", untrained(subject.model)), ("trained", subject.model)):
             if model is not None:
                 what, points = features(model, sample.images)
-                spaces[space] = describe(points, labels, groups)
+                spaces[space] = separation(points, labels, groups)
     arrays = {f"{space}.{name}": values for space, found in spaces.items() for name, values in found.items()}
     return Probe(sample.about | arrays, {"features": what})
 
@@ -59,7 +62,7 @@ def features(model: Any, images: np.ndarray) -> tuple[str, np.ndarray]:
 
 
 @threadpool_limits.wrap(1)  # threads gain little on so few points, and crawl on a busy machine
-def describe(points: np.ndarray, labels: np.ndarray, groups: np.ndarray | None = None) -> dict[str, np.ndarray]:
+def separation(points: np.ndarray, labels: np.ndarray, groups: np.ndarray | None = None) -> dict[str, np.ndarray]:
     """Whether each image's nearest neighbour shares its class, its silhouette, and maps of the first images."""
     points = points.reshape(len(points), -1) - points.mean(0).ravel()
     # Distances get one scale, and a trace of noise breaks ties without regard to class.

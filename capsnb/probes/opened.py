@@ -53,28 +53,31 @@ def untrained(model: keras.Model) -> keras.Model | None:
 
 
 def _listen(model: keras.Model, images: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
-    """Record the layers as they are called, which works for nested and subclassed models too."""
+    """Record the layers as they are called, which works for nested and subclassed models too.
+
+    Keras shows each layer's output to its activity regulariser, so a recorder takes that place for the while.
+    """
     heard: dict[str, Tensor] = {}
 
-    def recording(name: str, call: Callable[..., Tensor]) -> Callable[..., Tensor]:
-        def record(*args: Any, **kwargs: Any) -> Tensor:
-            output = call(*args, **kwargs)
-            if ops.is_tensor(output) and len(output.shape) > 1 and output.shape[0] == images.shape[0]:
-                heard[name if name not in heard and name != "pixels" else f"{name} ({len(heard) + 1})"] = output
-            return output
+    def recorder(name: str) -> Callable[[Tensor], Tensor]:
+        def record(output: Tensor) -> Tensor:
+            if len(output.shape) > 1 and output.shape[0] == images.shape[0]:
+                is_free = name not in heard and name != "pixels"
+                heard[name if is_free else f"{name} ({len(heard) + 1})"] = output
+            return ops.zeros((), output.dtype)
 
         return record
 
     if not model.built:
         model(images)
-    layers = list(dict.fromkeys(_with_kernels(model)))
+    regularisers = {layer: layer.activity_regularizer for layer in _with_kernels(model)}
     try:
-        for layer in layers:
-            vars(layer)["call"] = recording(layer.name, layer.call)
+        for layer in regularisers:
+            layer.activity_regularizer = recorder(layer.name)
         scores = model(images, training=False)
     finally:
-        for layer in layers:
-            vars(layer).pop("call", None)
+        for layer, regulariser in regularisers.items():
+            layer.activity_regularizer = regulariser
     scores = scores[0] if isinstance(scores, list | tuple) else scores
     if len(scores.shape) == 1 or scores.shape[1] == 1:
         scores = ops.stack([1 - ops.ravel(scores), ops.ravel(scores)], 1)

@@ -3,15 +3,14 @@
 from typing import Any
 
 import numpy as np
-from scipy import ndimage
 from skimage.metrics import structural_similarity
 
 from capsnb.evidence import Probe
 from capsnb.metrics.calibration import probabilities
 from capsnb.probes import Subject
 from capsnb.probes.sample import EXAMPLES, Sample, affordable, thumbnails
+from capsnb.variations import VARIATIONS, vary
 
-VARIATIONS = ("original", "rotated", "flipped", "zoomed", "distorted")
 SHOWN = 3  # images whose reconstructions are stored under every variation
 NUDGES = (-0.3, -0.2, -0.1, 0.0, 0.1, 0.2, 0.3)
 
@@ -45,23 +44,6 @@ def probe(subject: Subject) -> Probe:
     if decodes:
         arrays["redrawn"] = thumbnails(np.array(drawn))
     return Probe(sample.about | arrays, {"variations": VARIATIONS, "nudges": NUDGES})
-
-
-def vary(images: np.ndarray, variation: str) -> np.ndarray:
-    """Turn by 15°, mirror left to right, enlarge by a fifth, or bend smoothly. Every image is changed alike."""
-    if variation in ("original", "flipped"):
-        return images[:, :, ::-1].copy() if variation == "flipped" else images
-    shape = np.array(images.shape[1:3])[:, None, None]
-    y, x = offset = np.indices(images.shape[1:3]) - (shape - 1) / 2
-    cos, sin = np.cos(np.radians(15)), np.sin(np.radians(15))
-    source = (shape - 1) / 2 + {
-        "rotated": np.array([cos * y + sin * x, cos * x - sin * y]),
-        "zoomed": offset / 1.2,
-        "distorted": offset + 0.05 * shape * np.sin(3 * np.pi * offset / shape)[::-1],
-    }[variation]
-    planes = np.moveaxis(images, 3, 1).reshape(-1, *images.shape[1:3])
-    moved = np.array([ndimage.map_coordinates(plane, source, order=1, mode="nearest") for plane in planes])
-    return np.moveaxis(moved.reshape(len(images), -1, *images.shape[1:3]), 1, 3)
 
 
 def likeness(images: np.ndarray, copies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

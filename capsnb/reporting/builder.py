@@ -6,9 +6,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from capsnb import contents
+from capsnb import contents, methods
 from capsnb.experiments.plans import study_names
-from capsnb.findings.chapters import CHAPTERS, FROM_SCORES
 from capsnb.reporting import folder, site
 from capsnb.reporting.steps import write_pages
 from capsnb.study import Study
@@ -53,5 +52,5 @@ def write_report(study: Study, studies: Sequence[str], work: Path, warnings: Seq
 
 
 def _pages(study: Study, studies: Sequence[str]) -> list[str]:
-    chapters = {page for page in CHAPTERS if CHAPTERS[page] in studies and (not study.scores or page in FROM_SCORES)}
+    chapters = methods.chapters_of(studies, from_scores=bool(study.scores))
     return [page for page in contents.pages() if page in {"index", "data", *chapters}]

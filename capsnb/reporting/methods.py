@@ -9,12 +9,12 @@ import numpy as np
 
 import capsnb
 from capsnb.evidence import TEST, TRAIN, VALIDATION, Card, Evidence, Run
+from capsnb.kinds import IN_WORDS
 from capsnb.metrics.holdout import source
 from capsnb.metrics.intervals import RESAMPLES
 from capsnb.specs import TrainSpec
 
 _NAMES = {"python": "Python", "tensorflow": "TensorFlow", "jax": "JAX", "keras": "Keras", "numpy": "NumPy"}
-_KINDS = {"lengths": "capsule lengths", "labels": "predicted labels only"}
 
 
 def methods_paragraph(evidence: Evidence, study: str = "core") -> str:
@@ -67,7 +67,7 @@ def _models(models: dict[str, list[Run]]) -> Iterator[str]:
     for name, runs in models.items():
         run, spec = runs[0], runs[0].spec
         if spec is None:
-            yield f"The table for {name} was read as {_KINDS.get(run.kind, run.kind)}."
+            yield f"The table for {name} was read as {IN_WORDS[run.kind]}."
         elif spec.model.own and not run.history:
             yield f"The model {name} was supplied already trained, and was evaluated as it was."
         else:

@@ -19,7 +19,7 @@ _LINKS = [
 
 
 def tidy(path: Path, absent: Collection[str], fold: bool, ending: str = "", opening: str = "") -> None:
-    """Drop parameters, logs and widgets, and unlink pages that are `absent`. A report also folds lessons and code."""
+    """Drop parameters, logs and widgets, and unlink `absent` pages. A report folds lessons and drops the other code."""
     notebook = nbformat.read(path, as_version=4)
     notebook.metadata.pop("widgets", None)  # their state would load scripts from the network
     cells = [cell for cell in notebook.cells if not _tags(cell) & {"injected-parameters", "remove-cell"}]
@@ -33,8 +33,8 @@ def tidy(path: Path, absent: Collection[str], fold: bool, ending: str = "", open
             cell.outputs = [o for o in cell.outputs if o.get("name") != "stderr" and _WIDGET not in o.get("data", {})]
             if "hide-cell" in _tags(cell):
                 cell.metadata.mystnb = _SOLUTION
-            if fold and not _tags(cell) & {"lesson", "hide-cell", "remove-input"}:
-                cell.metadata.tags = sorted(_tags(cell) | {"hide-input"})
+            if fold and not _tags(cell) & {"lesson", "hide-cell"}:
+                cell.metadata.tags = sorted(_tags(cell) | {"remove-input"})
     notebook.cells = list(_folded(cells)) if fold else cells
     if opening:
         notebook.cells.insert(1, new_markdown_cell(f'<p class="capsnb-setting">{escape(opening)}</p>'))

@@ -12,7 +12,8 @@ import joblib
 from rich.console import Console
 from rich.progress import Progress
 
-from capsnb import contents
+from capsnb import contents, methods
+from capsnb.experiments.plans import STUDIES
 from capsnb.reporting import chapters, pages, site
 from capsnb.reporting.exports import write_tables
 from capsnb.reporting.methods import methods_paragraph
@@ -66,11 +67,21 @@ def _progress() -> Progress:
 
 
 def _run_chapters(studies: Mapping[str, Study], summarise: Callable[[], Summary], source: Path, html: Path) -> None:
-    """Execute the notebooks side by side. The summary is computed meanwhile, and the pages that read it come last."""
+    """Execute the notebooks side by side.
+
+    Each chapter's findings are judged here, once, for its page and for the summary. The pages that read that come last.
+    """
     common, file = chapters.environment(source.parent), html / "summary.json"
     common["CAPSNB_FRAMES"] = str(_SMOKE_FRAMES if studies["index"].profile.name == "smoke" else _FRAMES)
     common.setdefault("OMP_NUM_THREADS", "1")  # the chapters fill the cores between them
     (html / "paper").mkdir(parents=True)
+
+    def judged(page: str) -> dict[str, str]:
+        if page not in methods.chapters_of(STUDIES):
+            return {}
+        findings = [finding.to_json() for finding in methods.findings_of(page, studies[page])]
+        (saved := source.parent / f"{page}.json").write_text(json.dumps(findings), encoding="utf-8")
+        return {"CAPSNB_FINDINGS": str(saved)}
 
     def run(page: str, **variables: str) -> None:
         variables["CAPSNB_FIGURES"] = str(html / f"{page}-figures")
@@ -85,7 +96,7 @@ def _run_chapters(studies: Mapping[str, Study], summarise: Callable[[], Summary]
         stack.callback(pool.shutdown, cancel_futures=True)
         progress = stack.enter_context(_progress())
         task = progress.add_task("Running the chapters", total=len(notebooks))
-        jobs = [pool.submit(run, page) for page in notebooks if page not in _READ_THE_SUMMARY]
+        jobs = [pool.submit(run, page, **judged(page)) for page in notebooks if page not in _READ_THE_SUMMARY]
         summary = summarise()
         file.write_text(json.dumps(summary, indent=1, ensure_ascii=False, allow_nan=False), encoding="utf-8")
         write_tables(summary, html / "paper")

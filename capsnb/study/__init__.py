@@ -1,4 +1,4 @@
-"""The one object that chapters open."""
+"""The one object that methods read. Its evidence comes from an `Experiment` on images, or from `GivenScores`."""
 
 from capsnb.study.study import Study
 

@@ -1,13 +1,17 @@
 """The chapters' parameter cell, and the checks on what users put in it."""
 
 import ast
+import json
+import os
 import re
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 from capsnb.errors import InputError, check_counts, choose
 from capsnb.experiments.plans import network
-from capsnb.specs import ModelSpec
+from capsnb.specs import AnyModel, OwnModel
+from capsnb.verdicts import Finding
 
 NAMES = ("dataset", "profile", "store", "models", "seeds", "split", "folds", "size", "scores")
 
@@ -20,6 +24,17 @@ def from_namespace(namespace: Mapping[str, Any]) -> dict[str, Any]:
                 if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
                     choose("notebook parameter", node.id, NAMES)
     return {name: namespace[name] for name in NAMES if name in namespace}
+
+
+def findings_from_build() -> dict[Any, list[Finding]]:
+    """The findings of the page that a build is running, for `Study.computed`. The build has judged them already."""
+    if not (path := os.environ.get("CAPSNB_FINDINGS")):
+        return {}
+    from capsnb import methods
+
+    file = Path(path)
+    stored = json.loads(file.read_text(encoding="utf-8"))
+    return {getattr(methods, file.stem).findings: [Finding.from_json(finding) for finding in stored]}
 
 
 def whole(what: str, value: Any, least: int) -> int:
@@ -40,13 +55,18 @@ def model_entries(models: str | Iterable[str] | Mapping[str, Any] | None) -> dic
     return {spec.name: spec for spec in map(_spec, entries)}
 
 
-def as_entry(spec: ModelSpec) -> str:
-    return f"{spec.name}={spec.own}" if spec.own else spec.name
+def users_objects(entries: Mapping[str, Any]) -> dict[str, Any]:
+    """Those entries that are a user's models or functions, and not yet records."""
+    return {name: entry for name, entry in entries.items() if not isinstance(entry, AnyModel)}
 
 
-def _spec(entry: str) -> ModelSpec:
+def as_entry(spec: AnyModel) -> str:
+    return f"{spec.name}={spec.tag}" if isinstance(spec, OwnModel) else spec.name
+
+
+def _spec(entry: str) -> AnyModel:
     if own := re.fullmatch(r"(.*)=((?:trained|built|routed)-[0-9a-f]{16})", entry, re.DOTALL):
-        return ModelSpec(own[1], own=own[2])
+        return OwnModel.from_tag(own[1], own[2])
     return network(entry.strip())
 
 

@@ -9,9 +9,10 @@ import numpy as np
 
 from capsnb import nets
 from capsnb.errors import InputError
+from capsnb.kinds import interpret
 from capsnb.nets import backend
 from capsnb.nets.models import compiled
-from capsnb.specs import RunSpec
+from capsnb.specs import ModelSpec, OwnModel, RunSpec
 from capsnb.store import Store
 from capsnb.training import own
 from capsnb.training.feed import Feed
@@ -21,16 +22,16 @@ from capsnb.training.feed import Feed
 import keras
 
 
-def new_model(spec: RunSpec, feed: Feed, builder: Callable[..., Any] | None) -> keras.Model:
-    # Without conv1, di is the same network as without conv2. It starts elsewhere, so that the pair shows seed noise.
-    twin = "conv1" in spec.model.without and "conv2" not in spec.model.without
-    with nets.seeded(spec.seed + 1_000_000 * twin):
-        if builder is None:
-            names = feed.class_names
-            model = nets.Network(spec.model, feed.shape, len(names), spec.training.published, names)
-        else:
-            model = own.build(spec.model, builder, feed.shape, len(feed.class_names))
-    sample = own.as_floats(feed.images(feed.training_sample))
+def new_model(spec: RunSpec, feed: Feed, builder: Any) -> keras.Model:
+    """An untrained, compiled model. `builder` is the user's function, if the spec is of their architecture."""
+    sample, names = own.as_floats(feed.images(feed.training_sample)), feed.class_names
+    if isinstance(spec.model, OwnModel):
+        keras.utils.set_random_seed(spec.seed)
+        model = own.build(spec.model, builder, feed.shape, len(names))
+    else:
+        seed = _starting_seed(spec.model, spec.seed)
+        keras.utils.set_random_seed(seed)  # for the probes that follow
+        model = nets.Network(spec.model, feed.shape, len(names), spec.training.published, names, seed=seed)
     if isinstance(model, nets.Network):
         model.margin_steps = round(min(10, spec.training.epochs / 2) * feed.steps)
         if model.pixels is None:
@@ -39,9 +40,15 @@ def new_model(spec: RunSpec, feed: Feed, builder: Callable[..., Any] | None) -> 
     return compiled(model, loss=getattr(model, "loss", None) or _cross_entropy(model, sample[:32]))
 
 
+def _starting_seed(network: ModelSpec, seed: int) -> int:
+    """Without conv1, di is the same network as without conv2. It starts elsewhere, so that the pair shows luck."""
+    is_twin = "conv1" in network.without and "conv2" not in network.without
+    return seed + 1_000_000 if is_twin else seed
+
+
 def _cross_entropy(model: keras.Model, sample: np.ndarray) -> keras.Loss:
-    logits = own.kind_of(np.asarray(model(sample))) == "logits"
-    return keras.losses.SparseCategoricalCrossentropy(from_logits=logits)
+    outputs = np.asarray(model(sample)).reshape(len(sample), -1)
+    return keras.losses.SparseCategoricalCrossentropy(from_logits=interpret(outputs).kind == "logits")
 
 
 def fit(

@@ -10,7 +10,8 @@ import numpy as np
 
 from capsnb.data import Dataset, split_rows
 from capsnb.errors import InputError
-from capsnb.evidence import Card, Run, Scored
+from capsnb.evidence import Card, Kind, Run, Scored
+from capsnb.kinds import interpret
 from capsnb.probes import Subject, run_probe
 from capsnb.runtime import expected_tracing, processor
 from capsnb.specs import Job, RunSpec
@@ -54,10 +55,10 @@ def carry_out(
         if not spec.model.own:
             store.put_file("models", spec.key, model.without_optimiser().save)
         run, probes = None, list(job.probes)  # new weights, so the evidence of any old ones goes
-    predict = own.predictor(spec.model.name, model, len(feed.class_names))
     if run is None:
-        run = _evidence(spec, feed, model, predict, state)
+        run = _evidence(spec, feed, model, state)
         store.put_run(run)
+    predict = own.predictor(spec.model.name, model, len(feed.class_names), run.kind)
     subject = Subject(run, predict, model if own.is_keras(model) else None, data, feed.rows, job.sample)
     for name in probes:
         store.put_probe(job.probe_key(name), run_probe(name, subject))
@@ -77,13 +78,15 @@ def stored_model(spec: RunSpec, store: Store) -> Any:
         return None
 
 
-def _evidence(spec: RunSpec, feed: Feed, model: Any, predict: Callable, state: dict[str, Any]) -> Run:
-    def scored(rows: np.ndarray) -> Scored:
-        scores = np.concatenate([predict(images) for images, _ in feed.fixed_batches(rows, own.BATCH)])
+def _evidence(spec: RunSpec, feed: Feed, model: Any, state: dict[str, Any]) -> Run:
+    def scored(rows: np.ndarray, kind: Kind | None) -> tuple[Scored, Kind]:
+        batches = (images for images, _ in feed.fixed_batches(rows, own.BATCH))
+        outputs = [own.outputs(spec.model.name, model, len(feed.class_names), images) for images in batches]
+        reading = interpret(np.concatenate(outputs), kind)
         groups = feed.data.groups[rows] if spec.data.split == "group" and feed.data.groups is not None else None
-        return Scored(rows, feed.labels(rows), scores, groups)
+        return Scored(rows, feed.labels(rows), reading.scores, groups), reading.kind
 
-    test = scored(feed.rows.test)
+    test, kind = scored(feed.rows.test, getattr(model, "score_kind", None))
     info: dict[str, Any] = {"classes": feed.rows.classes.tolist(), "processor": processor()}
     libraries = ["numpy"]
     if own.is_keras(model):
@@ -92,13 +95,13 @@ def _evidence(spec: RunSpec, feed: Feed, model: Any, predict: Callable, state: d
         info |= {"parameters": model.count_params(), "processor": backend.device()}
         libraries = [backend.NAME, "keras", "numpy"]
     info["versions"] = {"python": python_version()} | {n: import_module(n).__version__ for n in ("capsnb", *libraries)}
-    kind = getattr(model, "score_kind", None) or own.kind_of(test.scores)
     if spec.model.pretrained:  # it may have seen the validation rows
         return Run(spec.model.name, kind, test, None, spec, {}, info)
     info |= {
         "best_epoch": state["best_epoch"],
         "seconds": round(state["seconds"], 1),
-        "train_accuracy": float(scored(feed.training_sample).correct.mean()),
+        "train_accuracy": float(scored(feed.training_sample, kind)[0].correct.mean()),
         "train_counts": np.bincount(feed.labels(feed.rows.train), minlength=len(feed.class_names)).tolist(),
     }
-    return Run(spec.model.name, kind, test, scored(feed.rows.validation), spec, state["history"], info)
+    validation, _ = scored(feed.rows.validation, kind)
+    return Run(spec.model.name, kind, test, validation, spec, state["history"], info)

@@ -4,15 +4,17 @@ import hashlib
 import inspect
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from capsnb.errors import InputError
 from capsnb.evidence import Kind
+from capsnb.kinds import interpret, one_hot
 from capsnb.runtime import expected_tracing, import_keras
-from capsnb.specs import ModelSpec, digest
+from capsnb.specs import OwnModel, digest
 
 BATCH = 100
 
@@ -42,29 +44,23 @@ def as_floats(images: np.ndarray) -> np.ndarray:
     return images.astype(np.float32) / 255
 
 
-def predictor(name: str, model: Any, classes: int) -> Callable[[np.ndarray], np.ndarray]:
-    """A function from images, as uint8 or as floats in 0..1, to checked scores of shape (n, classes)."""
+def outputs(name: str, model: Any, classes: int, images: np.ndarray) -> np.ndarray:
+    """What a model returns for these images, as uint8 or as floats in 0..1: checked, and not yet interpreted."""
 
-    lone_logit = False
-
-    def predict(images: np.ndarray) -> np.ndarray:
-        nonlocal lone_logit
-        batches = (images[start : start + BATCH] for start in range(0, len(images), BATCH))
-        scores = np.concatenate([one(as_floats(x) if x.dtype == np.uint8 else x.astype(np.float32)) for x in batches])
-        if scores.ndim == 2:
-            return scores
-        # One score for the second of two classes: a probability, unless it has been seen outside 0..1
-        lone_logit = lone_logit or kind_of(scores[:, None]) == "logits"
-        return np.stack([-scores / 2, scores / 2] if lone_logit else [1 - scores, scores], 1)
-
-    def one(x: np.ndarray) -> np.ndarray:
+    def on_batch(batch: np.ndarray) -> np.ndarray:
+        x = as_floats(batch) if batch.dtype == np.uint8 else batch.astype(np.float32)
         if not is_keras(model):
             return _checked(name, model(x), len(x), classes)
         # Full batches only, so that the model is traced once.
         full = np.pad(x, [(0, BATCH - len(x))] + [(0, 0)] * (x.ndim - 1))
         return _checked(name, model.predict_on_batch(full), BATCH, classes)[: len(x)]
 
-    return predict
+    return np.concatenate([on_batch(images[start : start + BATCH]) for start in range(0, len(images), BATCH)])
+
+
+def predictor(name: str, model: Any, classes: int, kind: Kind | None = None) -> Callable[[np.ndarray], np.ndarray]:
+    """A function from images to scores of shape (n, classes): of this kind, or else of the one that they fit."""
+    return lambda images: interpret(outputs(name, model, classes, images), kind).scores
 
 
 def _checked(name: str, output: Any, count: int, classes: int) -> np.ndarray:
@@ -72,11 +68,11 @@ def _checked(name: str, output: Any, count: int, classes: int) -> np.ndarray:
         output = output[0]  # scores first, then a reconstruction or the like
     scores = np.asarray(output.detach().cpu() if hasattr(output, "detach") else output)
     if scores.shape == (count,) and scores.dtype.kind in "biu" and 0 <= scores.min() <= scores.max() < classes:
-        return np.eye(classes, dtype=np.float32)[scores.astype(int)]
+        return one_hot(scores.astype(int), classes)
     if scores.dtype.kind not in "biuf" or not np.isfinite(scores).all():
         raise InputError(f"The model {name!r} returned scores that aren't finite numbers. Check its output.")
     if classes == 2 and scores.shape in ((count,), (count, 1)):
-        return scores.reshape(count).astype(np.float32)
+        return scores.reshape(count, 1).astype(np.float32)
     if scores.shape != (count, classes):
         raise InputError(
             f"The model {name!r} returned shape {scores.shape} for {count} images. "
@@ -85,17 +81,10 @@ def _checked(name: str, output: Any, count: int, classes: int) -> np.ndarray:
     return scores.astype(np.float32)
 
 
-def kind_of(scores: np.ndarray) -> Kind:
-    if scores.min() < 0 or scores.max() > 1:
-        return "logits"
-    if not np.allclose(scores.sum(1), 1, atol=1e-3):
-        return "lengths"
-    return "labels" if np.isin(scores, (0, 1)).all() else "probabilities"
-
-
-def build(spec: ModelSpec, builder: Callable[..., Any], shape: tuple[int, ...], classes: int) -> Any:
+def build(spec: OwnModel, builder: Callable[..., Any], shape: tuple[int, ...], classes: int) -> Any:
     import_keras()
-    model = builder(shape, classes, **({"routings": spec.routings} if spec.own.startswith("routed-") else {}))
+    options = {"routings": spec.routings} if spec.origin == "routed" else {}
+    model = builder(shape, classes, **options)
     if not is_keras(model):
         raise InputError(
             f"The function for {spec.name!r} returned {type(model).__name__}. It must build a keras.Model."
@@ -105,8 +94,8 @@ def build(spec: ModelSpec, builder: Callable[..., Any], shape: tuple[int, ...], 
 
 
 @expected_tracing()
-def identify(name: str, model: Any, images: np.ndarray, classes: int) -> ModelSpec:
-    """A spec that changes whenever the model does: a trained one's scores, or an architecture's layers."""
+def identify(name: str, model: Any, images: np.ndarray, classes: int) -> OwnModel:
+    """A record that changes whenever the model does: a trained one's scores, or an architecture's layers."""
     if not callable(model):
         raise InputError(
             f"The model {name!r} is a {type(model).__name__}. Give a Keras model, a function from images to scores, "
@@ -120,20 +109,33 @@ def identify(name: str, model: Any, images: np.ndarray, classes: int) -> ModelSp
         )
     if is_trained(model):
         scores = predictor(name, model, classes)(images)
-        return ModelSpec(name, own=f"trained-{hashlib.sha256(scores.round(4).tobytes()).hexdigest()[:16]}")
-    origin = "routed" if "routings" in inspect.signature(model).parameters else "built"
-    built = build(ModelSpec(name, own=f"{origin}-"), model, images.shape[1:], classes)
-    # Keras numbers its layers and objects afresh each time.
-    text = re.sub(
-        r'_\d+(?=")|"shared_object_id": \d+', "", f"{built.to_json()}{built.get_compile_config()}".replace("'", '"')
-    )
-    return ModelSpec(name, own=f"{origin}-{digest([text, [tuple(w.shape) for w in built.weights], _sources(built)])}")
+        return OwnModel(name, "trained", hashlib.sha256(scores.round(4).tobytes()).hexdigest()[:16])
+    takes_routings = "routings" in inspect.signature(model).parameters
+    spec = OwnModel(name, "routed" if takes_routings else "built", fingerprint="")
+    built = build(spec, model, images.shape[1:], classes)
+    settings = f"{built.to_json()}{built.get_compile_config()}".replace("'", '"')
+    settings = re.sub(r'_\d+(?=")|"shared_object_id": \d+', "", settings)  # Keras numbers its objects afresh each time
+    shapes = [tuple(weight.shape) for weight in built.weights]
+    return replace(spec, fingerprint=digest([settings, shapes, _sources(built)]))
 
 
 def _sources(model: Any) -> list[str]:
     """The code of the user's own layers, which their configuration doesn't show."""
-    kinds = {type(layer) for layer in model._flatten_layers()}
+    kinds = {type(layer) for layer in _layers_within(model, {}).values()}
     calls = [kind.call.__code__ for kind in kinds if kind.__module__.split(".")[0] not in ("keras", "capsnb")]
     return sorted(
         f"{code.co_code.hex()}{code.co_names}{[c for c in code.co_consts if not inspect.iscode(c)]}" for code in calls
     )
+
+
+def _layers_within(holder: Any, found: dict[int, Any]) -> dict[int, Any]:
+    """Add every layer that `holder` is or holds, at any depth, to `found`."""
+    if isinstance(holder, sys.modules["keras"].Layer) and id(holder) not in found:
+        found[id(holder)] = holder
+        _layers_within(vars(holder), found)
+    elif isinstance(holder, Mapping):
+        _layers_within(list(holder.values()), found)
+    elif isinstance(holder, list | tuple | set):
+        for item in holder:
+            _layers_within(item, found)
+    return found

@@ -8,9 +8,9 @@ from urllib.parse import unquote, urlparse
 from urllib.request import url2pathname
 
 import pytest
+from capsnb.findings.chapters import CHAPTERS
 
 from capsnb import contents, runtime
-from capsnb.findings.chapters import CHAPTERS
 
 
 @pytest.fixture(scope="session")

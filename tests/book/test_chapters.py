@@ -7,9 +7,9 @@ import zipfile
 
 import nbformat
 import pytest
+from capsnb.findings.chapters import CHAPTERS
 
 from capsnb import contents, runtime
-from capsnb.findings.chapters import CHAPTERS
 
 ROOT = runtime.book_folder()
 BOOK = ROOT / "book"

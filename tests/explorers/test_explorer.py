@@ -5,12 +5,11 @@ import ipywidgets
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
-from hypothesis import given
-from hypothesis import strategies as st
-
 from capsnb.explorers import Slider, explore, outputs, say, show, table, verdicts
 from capsnb.explorers.controls import Control, bounded
 from capsnb.plots.style import figure, label
+from hypothesis import given
+from hypothesis import strategies as st
 
 HOSTILE = '<b>x</b> "$a_b$" {{ x }} 番茄'
 WIDGET = "application/vnd.jupyter.widget-view+json"

@@ -3,12 +3,12 @@ from datetime import datetime
 
 import numpy as np
 import pytest
+from capsnb.explorers import outputs
+from capsnb.explorers.upload import controls, upload
 from PIL import Image
 
 from capsnb import build_model
 from capsnb.errors import InputError
-from capsnb.explorers import outputs
-from capsnb.explorers.upload import controls, upload
 
 CLASSES = ["<b>x</b>", "$a_b_c$"]
 

@@ -4,14 +4,14 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-
-from capsnb.evidence import Probe, Run, Scored
 from capsnb.explorers.pictures import source
 from capsnb.findings.chapters import findings_of
-from capsnb.metrics.priors import conditions, over_represented
-from capsnb.metrics.robustness import curves
 from capsnb.plots.imbalance import matrices
 from capsnb.plots.robustness import accuracy_curves, answers, settings, summaries
+
+from capsnb.evidence import Probe, Run, Scored
+from capsnb.metrics.priors import conditions, over_represented
+from capsnb.metrics.robustness import curves
 from capsnb.specs import DataSpec, ModelSpec, RunSpec, TrainSpec
 from capsnb.transforms import TRANSFORMATIONS
 

@@ -4,13 +4,13 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from sklearn.metrics import roc_auc_score
-
-from capsnb.evidence import Probe, Run, Scored
 from capsnb.findings.chapters import findings_of
 from capsnb.findings.chapters.reconstruction import telling
 from capsnb.findings.chapters.saliency import deletion_gain
 from capsnb.findings.probed import mean, rate
+from sklearn.metrics import roc_auc_score
+
+from capsnb.evidence import Probe, Run, Scored
 
 N = 200
 ROWS = np.arange(N)

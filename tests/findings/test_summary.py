@@ -5,11 +5,11 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from capsnb.findings.chapters import findings_of
+from capsnb.findings.summary import summarise
 
 from capsnb import InputError
 from capsnb.evidence import TEST, Card, Run, Scored
-from capsnb.findings.chapters import findings_of
-from capsnb.findings.summary import summarise
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

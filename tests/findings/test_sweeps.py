@@ -5,11 +5,11 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-
-from capsnb.evidence import Probe, Run, Scored
 from capsnb.findings.chapters import findings_of
 from capsnb.findings.chapters.ablation import by_layers, twins
 from capsnb.findings.sweeps import harm, rate, sampled
+
+from capsnb.evidence import Probe, Run, Scored
 from capsnb.specs import DataSpec, ModelSpec, RunSpec, TrainSpec
 
 N = 4000

@@ -2,10 +2,10 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from capsnb.findings.verdicts import Claim, judge, pick, verdict
 from scipy.stats import norm
 
 from capsnb.evidence import Run, Scored
-from capsnb.findings.verdicts import Claim, judge, pick, verdict
 from capsnb.metrics import Estimate
 
 LABELS = np.arange(100) % 2

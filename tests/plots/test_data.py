@@ -1,5 +1,4 @@
 import numpy as np
-
 from capsnb.plots.data import gallery, part_counts, shortcut_bars
 from capsnb.plots.style import figure
 

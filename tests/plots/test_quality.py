@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from capsnb.plots import calibration, comparison, confusion, learning, roc
 
 from capsnb.evidence import Run, Scored
-from capsnb.plots import calibration, comparison, confusion, learning, roc
 
 COUNTS = np.array([[5, 2], [0, 3]])
 NAMES = ["$a_{b$", "<b>x</b>"]

@@ -1,10 +1,9 @@
 import warnings
 
 import pytest
+from capsnb.plots.style import class_colours, class_labels, class_ticks, colour, figure, label
 from hypothesis import given
 from hypothesis import strategies as st
-
-from capsnb.plots.style import class_colours, class_labels, class_ticks, colour, figure, label
 
 OURS = ["di", "dr", "cnnwp", "vcapss", "vcapsd", "vcapst", "capsem"]
 

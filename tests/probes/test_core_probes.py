@@ -16,16 +16,16 @@ from capsnb import nets
 
 # isort: split
 import keras
+from capsnb.explorers.pictures import source
+from capsnb.findings.chapters.saliency import deletion_gain
+from capsnb.plots import clusters as cluster_plots
+from capsnb.plots import reconstruction as reconstruction_plots
+from capsnb.plots import saliency as saliency_plots
 
 from capsnb.data import Dataset
 from capsnb.evidence import Run, Scored
 from capsnb.experiments.sampling import Rows
-from capsnb.explorers.pictures import source
-from capsnb.findings.chapters.saliency import deletion_gain
 from capsnb.nets.backend import IS_TENSORFLOW
-from capsnb.plots import clusters as cluster_plots
-from capsnb.plots import reconstruction as reconstruction_plots
-from capsnb.plots import saliency as saliency_plots
 from capsnb.probes import Subject, clusters, layers, reconstruction, run_probe, saliency
 from capsnb.probes.sample import Sample, thumbnails
 

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from capsnb.findings.papers import combined
+from capsnb.study.cards import matching
 from sklearn import metrics
 
 from capsnb import InputError, Study, runtime
 from capsnb.data import Dataset, make_card
-from capsnb.findings.papers import combined
 from capsnb.store import Store
 from capsnb.study import reference
-from capsnb.study.cards import matching
 
 EVIDENCE = runtime.book_folder() / "book" / "evidence"
 

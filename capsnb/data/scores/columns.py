@@ -9,6 +9,7 @@ from natsort import natsorted
 from capsnb.data.scores.sheet import ROLES, Sheet, key, listed
 from capsnb.data.sheets import heading
 from capsnb.errors import InputError
+from capsnb.kinds import tolerance
 
 # A heading, or the part of one round a class's name, that announces scores
 SCORE = re.compile(
@@ -24,11 +25,6 @@ OTHER = re.compile(
 )
 NEGATIVE = {"0", "-1", "false", "no", "n", "neg", "negative", "normal", "healthy", "benign", "control", "absent"}
 POSITIVE = {"true", "yes", "y", "pos", "positive"}
-
-
-def tolerance(classes: int) -> float:
-    """How far from 1 a row of probabilities may sum, once it is rounded to two decimals."""
-    return min(0.005 * classes, 0.05) + 1e-6
 
 
 def class_columns(sheet: Sheet, labels: set[str], predicted: set[str], kind: str | None) -> dict[str, str]:

@@ -2,36 +2,34 @@
 
 import csv
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TextIO, cast, get_args
+from typing import Any, TextIO
 
 import numpy as np
 import pandas as pd
 from natsort import natsorted
 
 from capsnb.data.limits import MAX_CLASSES
-from capsnb.data.scores.sheet import key, listed
+from capsnb.data.scores.sheet import key, listed, load
 from capsnb.data.scores.table import Table, read_table
 from capsnb.data.sheets import as_text
-from capsnb.errors import InputError, choose
-from capsnb.evidence import TEST, VALIDATION, Card, Kind, Run, Scored
+from capsnb.errors import InputError
+from capsnb.evidence import TEST, VALIDATION, Card, Run, Scored
+from capsnb.kinds import checked_kind
 
 
-def read_scores(
-    paths: str | PathLike | Iterable[str | PathLike], kind: str | None = None, positive: str | None = None
-) -> tuple[Card, dict[str, Run]]:
-    """One run for each file, all with the same rows and classes in the same order.
+def read_scores(sources: Any, kind: str | None = None, positive: str | None = None) -> tuple[Card, dict[str, Run]]:
+    """One run for each table, all with the same rows and classes in the same order.
 
+    `sources` is a file or a data frame, a list of them, or a dictionary of them by the models' names.
     `kind` says what the scores are, and `positive` which of two classes a lone score column is for. Whatever had to be
     decided is in `card.audit["notes"]`.
     """
-    files = [Path(path) for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
-    if not files:
-        raise InputError("No table of scores was given. Name at least one file.")
-    stated = None if kind is None else cast(Kind, choose("kind", kind, get_args(Kind)))
-    tables = [read_table(path, stated, None if positive is None else str(positive)) for path in files]
+    stated, named = checked_kind(kind), named_tables(sources)
+    sheets = (load(Path(name), one) if isinstance(one, pd.DataFrame) else load(one) for name, one in named.items())
+    tables = [read_table(sheet, stated, None if positive is None else str(positive)) for sheet in sheets]
     classes = _share_classes(tables)
     first = max(tables, key=lambda table: len(table.labels))  # some files may lack validation rows
     parts, runs = first.sheet.text["part"].to_numpy(np.int8), {}
@@ -42,26 +40,54 @@ def read_scores(
         if "group" in table.sheet.roles:
             codes = pd.factorize(table.sheet.text["group"], sort=True)[0]
             groups = {part: codes[at] for part, at in order.items() if len(at)} | groups
-    for name, table, order in zip(_model_names(files), tables, orders, strict=True):
+    for name, table, order in zip(named, tables, orders, strict=True):
         scored = {
             part: Scored(rows[part], table.labels[at], table.scores[at], groups.get(part))
             for part, at in order.items()
             if len(at)
         }
         runs[name] = Run(name, table.kind, scored[TEST], scored.get(VALIDATION))
+    notes = {name: table.sheet.notes for name, table in zip(runs, tables, strict=True)}
+    warnings = {name: table.sheet.warnings for name, table in zip(runs, tables, strict=True)}
+    return scores_card(runs, classes, first.labels, parts, notes, warnings), runs
 
-    def told(what: str) -> list[str]:
-        pairs = zip(runs, tables, strict=True)
-        return [
-            f"{name}: {line}" if files[1:] else line for name, table in pairs for line in getattr(table.sheet, what)
-        ]
 
-    warnings = told("warnings")
-    if absent := [classes[at] for at in np.setdiff1d(range(len(classes)), first.labels[rows[TEST]])]:
-        warnings.append(f"No test row belongs to {listed(absent)}. Its areas are undefined, and averages skip it.")
-    counts = dict(zip(classes, np.bincount(first.labels, minlength=len(classes)).tolist(), strict=True))
-    audit = {"classes": classes, "counts": counts, "skipped": [], "warnings": warnings, "notes": told("notes")}
-    return Card(", ".join(runs), tuple(classes), first.labels, parts, audit, "group" if groups else "image"), runs
+def named_tables(sources: Any) -> dict[str, Path | pd.DataFrame]:
+    """The tables by their models' names. Those that came without one are named after their files."""
+    if isinstance(sources, Mapping):
+        names, tables = list(map(str, sources)), list(sources.values())
+    else:
+        several = isinstance(sources, Iterable) and not isinstance(sources, str | pd.DataFrame)
+        names, tables = [], list(sources) if several else [sources]
+    if not tables:
+        raise InputError("No table of scores was given. Name at least one file.")
+    if not all(isinstance(table, str | PathLike | pd.DataFrame) for table in tables):
+        raise InputError("scores takes files or data frames. For arrays, use Study.from_arrays(y_true, scores).")
+    tables = [table if isinstance(table, pd.DataFrame) else Path(table) for table in tables]
+    names = names or _model_names([table if isinstance(table, Path) else Path("model") for table in tables])
+    return dict(zip(names, tables, strict=True))
+
+
+def scores_card(
+    runs: Mapping[str, Run],
+    classes: list[str],
+    labels: np.ndarray,
+    parts: np.ndarray,
+    notes: Mapping[str, list[str]],
+    warnings: Mapping[str, list[str]],
+) -> Card:
+    """The card of scores that came without images. `notes` and `warnings` hold each model's."""
+
+    def lines(by_model: Mapping[str, list[str]]) -> list[str]:
+        return [f"{name}: {line}" if len(runs) > 1 else line for name in by_model for line in by_model[name]]
+
+    warned = lines(warnings)
+    if absent := [classes[index] for index in np.setdiff1d(range(len(classes)), labels[parts == TEST])]:
+        warned.append(f"No test row belongs to {listed(absent)}. Its areas are undefined, and averages skip it.")
+    counts = dict(zip(classes, np.bincount(labels, minlength=len(classes)).tolist(), strict=True))
+    audit = {"classes": classes, "counts": counts, "skipped": [], "warnings": warned, "notes": lines(notes)}
+    grouped = any(run.test.groups is not None for run in runs.values())
+    return Card(", ".join(runs), tuple(classes), labels, parts, audit, "group" if grouped else "image")
 
 
 def write_scores(

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from capsnb.data.limits import MAX_CLASSES
-from capsnb.data.sheets import heading, read_chunks
+from capsnb.data.sheets import frame_as_sheet, heading, read_chunks
 from capsnb.errors import InputError
 from capsnb.evidence import TEST, TRAIN, VALIDATION
 
@@ -59,10 +59,11 @@ class Sheet:
         return np.column_stack([self.numbers[name] for name in columns])
 
 
-def load(path: Path) -> Sheet:
-    """Read a file's validation and test rows."""
+def load(path: Path, frame: pd.DataFrame | None = None) -> Sheet:
+    """Read the validation and test rows of a file, or of a data frame that messages then call `path`."""
     sheet, texts, numbers, training = Sheet(path), [], dict[str, list](), list[str]()
-    for chunk in read_chunks(path, ROLES["label"].split()):
+    chunks = read_chunks(path, ROLES["label"].split()) if frame is None else [frame_as_sheet(path, frame)]
+    for chunk in chunks:
         if not sheet.roles:
             sheet.roles, sheet.notes = _roles(path, chunk), list(chunk.attrs["notes"])
         text = pd.DataFrame({role: chunk[name] for role, name in sheet.roles.items()})

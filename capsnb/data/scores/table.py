@@ -2,17 +2,15 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
-from capsnb.data.scores.columns import SCORE, binary_column, class_columns, class_names, positive_class, tolerance
-from capsnb.data.scores.sheet import Sheet, key, listed, load, spellings
+from capsnb.data.scores.columns import SCORE, binary_column, class_columns, class_names, positive_class
+from capsnb.data.scores.sheet import Sheet, key, listed, spellings
 from capsnb.data.sheets import MAX_CELLS, heading
 from capsnb.errors import InputError
 from capsnb.evidence import Kind
-
-ROUNDING = 1e-4  # scores this far outside 0 to 1 still count as inside
+from capsnb.kinds import IN_WORDS, interpret, one_hot
 
 
 @dataclass
@@ -24,8 +22,7 @@ class Table:
     kind: Kind
 
 
-def read_table(path: Path, kind: Kind | None, positive: str | None) -> Table:
-    sheet = load(path)
+def read_table(sheet: Sheet, kind: Kind | None, positive: str | None) -> Table:
     true = spellings(sheet, "label")
     said = Counter(sheet.text["predicted"].tolist() if "predicted" in sheet.roles else ())
     keys, said_keys = {key(name) for name in true}, {key(name) for name in said}
@@ -41,16 +38,14 @@ def read_table(path: Path, kind: Kind | None, positive: str | None) -> Table:
                 raise sheet.refuse(sheet.text.index[0], sheet.roles["predicted"], problem)
         classes = [short if short.lstrip("-").isdigit() else name for short, name in usual.items()]
         if len(classes) < 2:
-            raise InputError(f"{path} has only the class {classes[0]!r}. Add rows or score columns for another.")
+            raise InputError(f"{sheet.path} has only the class {classes[0]!r}. Add rows or score columns for another.")
         lone = len(classes) == 2 and not (kind == "labels" and said)
         column = next(iter(columns.values()), None) or (binary_column(sheet) if lone else None)
         binary = _binary(sheet, classes, column, kind, next(iter(columns), positive)) if column else None
         table, used = (binary, [str(column)]) if binary else (_unscored(sheet, classes), [])
-    _describe(table, used, true)
-    if kind == "labels" or (kind is None and np.isin(table.scores, (0, 1)).all() and (table.scores.sum(1) == 1).all()):
-        table.scores, table.kind = _one_hot(table.scores.argmax(1), len(table.classes)), "labels"
-    read_as = {"lengths": "capsule lengths", "labels": "predicted labels alone"}.get(table.kind, table.kind)
-    sheet.notes.insert(0, f"Read as {read_as}" + (", as asked." if kind == table.kind else ". Set this with --kind."))
+    _note_decisions(table, used, true)
+    ending = ", as asked." if kind == table.kind else ". Set this with --kind."
+    sheet.notes.insert(0, f"Read as {IN_WORDS[table.kind]}{ending}")
     sheet.numbers.clear()
     return table
 
@@ -58,7 +53,7 @@ def read_table(path: Path, kind: Kind | None, positive: str | None) -> Table:
 def _scored(sheet: Sheet, columns: dict[str, str], true: Counter[str], kind: Kind | None) -> Table:
     classes, names = class_names(list(columns), true), list(columns.values())
     labels = _codes(sheet, "label", classes)
-    return Table(sheet, classes, labels, *_decide(sheet, names, kind))
+    return Table(sheet, classes, labels, *_interpreted(sheet, names, kind))
 
 
 def _unscored(sheet: Sheet, classes: list[str]) -> Table:
@@ -76,7 +71,7 @@ def _unscored(sheet: Sheet, classes: list[str]) -> Table:
         )
     if len(sheet.text) * len(classes) > MAX_CELLS:
         raise InputError(f"{sheet.path}: rows times classes is past the limit of {MAX_CELLS:,}. Use a sample of rows.")
-    scores = _one_hot(_codes(sheet, "predicted", classes), len(classes))
+    scores = one_hot(_codes(sheet, "predicted", classes), len(classes))
     return Table(sheet, classes, _codes(sheet, "label", classes), scores, "labels")
 
 
@@ -93,36 +88,24 @@ def _binary(sheet: Sheet, classes: list[str], column: str, kind: Kind | None, po
         if not above or 0.5 <= score.min() <= score.max() <= 1:
             return None
         at = above[0]
-    score, kind = _decide(sheet, [column], kind)
+    scores, kind = _interpreted(sheet, [column], kind)
     at = positive_class(sheet, classes, labels, column) if at is None else at
     sheet.notes.append(f"Column {column!r} is the score of class {classes[at]!r}.")
-    pair = [-score / 2, score / 2] if kind == "logits" else [1 - score, score]
-    return Table(sheet, classes, labels, np.hstack(pair if at else pair[::-1]), kind)
+    return Table(sheet, classes, labels, scores if at else scores[:, ::-1], kind)
 
 
-def _decide(sheet: Sheet, columns: list[str], kind: Kind | None) -> tuple[np.ndarray, Kind]:
-    """The scores and their kind, which is the same for every row."""
-    scores, lone, slack = sheet.scores(columns), len(columns) == 1, tolerance(len(columns))
-    if kind == "logits" or (kind in (None, "labels") and all("logit" in name.lower() for name in columns)):
-        return scores, "logits"
-    if scores.min() >= 0 and 1 + ROUNDING < scores.max() <= 100:
-        if lone and kind is None:
-            problem = "scores that are never negative but exceed 1 are ambiguous. Give --kind logits, or for "
-            raise sheet.refuse(sheet.text.index[scores.argmax()], columns[0], f"{problem}percentages probabilities.")
-        if lone or np.all(np.abs(scores.sum(1) / 100 - 1) <= slack):
-            scores /= 100
-            sheet.notes.append("The scores are percentages, and are divided by 100.")
-    outside, whole = (scores < -ROUNDING) | (scores > 1 + ROUNDING), np.abs(scores.sum(1) - 1) <= slack
-    if not outside.any():
-        guess: Kind = "probabilities" if lone or whole.all() else "lengths"
-        if kind is None and guess == "lengths" and whole.mean() > 0.95:
-            sheet.warnings.append(f"Nearly all rows sum to 1, but row {sheet.text.index[whole.argmin()]} doesn't.")
-        return scores.clip(0, 1, out=scores), kind or guess
-    if kind in ("probabilities", "lengths") or (kind is None and outside.any(1).mean() <= 0.05):
-        row, column = np.argwhere(outside)[0]
-        problem = f"{scores[row, column]:g} is outside 0 to 1. Correct it, or give --kind logits."
-        raise sheet.refuse(sheet.text.index[row], columns[column], problem)
-    return scores, "logits"
+def _interpreted(sheet: Sheet, columns: list[str], kind: Kind | None) -> tuple[np.ndarray, Kind]:
+    """These columns' scores and their kind. A doubt is refused, since the file can name its cell."""
+    if kind is None and all("logit" in name.lower() for name in columns):
+        kind = "logits"
+    reading, row_numbers = interpret(sheet.scores(columns), kind), sheet.text.index
+    if doubt := reading.doubt:
+        raise sheet.refuse(row_numbers[doubt.row], columns[doubt.column], doubt.problem.format(option="--kind "))
+    if reading.were_percentages:
+        sheet.notes.append("The scores are percentages, and are divided by 100.")
+    if reading.odd_row is not None:
+        sheet.warnings.append(f"Nearly all rows sum to 1, but row {row_numbers[reading.odd_row]} doesn't.")
+    return reading.scores, reading.kind
 
 
 def _codes(sheet: Sheet, role: str, classes: list[str]) -> np.ndarray:
@@ -137,11 +120,7 @@ def _codes(sheet: Sheet, role: str, classes: list[str]) -> np.ndarray:
     return codes.to_numpy(np.int64)
 
 
-def _one_hot(codes: np.ndarray, classes: int) -> np.ndarray:
-    return np.eye(classes, dtype=np.float32)[codes]
-
-
-def _describe(table: Table, used: list[str], true: Counter[str]) -> None:
+def _note_decisions(table: Table, used: list[str], true: Counter[str]) -> None:
     sheet, classes = table.sheet, table.classes
     sheet.roles = {role: name for role, name in sheet.roles.items() if name not in used}
     if heading(sheet.roles["label"]) != "label":

@@ -1,0 +1,133 @@
+"""Figures, tables, sentences and verdicts as HTML, for JupyterLab and for the built pages alike.
+
+The build sets `CAPSNB_PAPER`, the start of a file name under which each figure is also saved as PDF.
+"""
+
+import itertools
+import os
+import re
+from collections.abc import Iterable, Mapping
+from html import escape
+from typing import Any
+
+import pandas as pd
+from IPython.display import display
+from matplotlib.figure import Figure
+
+from capsnb.display.pictures import image
+from capsnb.drawing.style import VERDICT_COLOURS, styled
+from capsnb.drawing.tables import as_text
+
+_WIDGET = "application/vnd.jupyter.widget-view+json"
+_INTERVAL = re.compile(r"\([-\d.%]+ to [-\d.%]+\)")
+_numbers = itertools.count(1)
+
+
+def show(result: Figure | pd.DataFrame | Iterable[Any], caption: str | None = None, alt: str | None = None) -> None:
+    """Show a figure, a table or a list of findings. Those from `capsnb.methods` bring their captions and warnings.
+
+    A figure's alternative text is made from its titles and axis labels, unless `alt` gives it.
+    """
+    if isinstance(result, Figure):
+        show_figure(result, caption or caption_of(result), alt)
+        warnings = getattr(result, "warnings", ())
+    elif isinstance(result, pd.DataFrame):
+        show_table(result, caption or result.attrs.get("caption", ""))
+        warnings = result.attrs.get("warnings", ())
+    else:
+        return show_findings(result)
+    for warning in warnings:
+        say(warning, warning=True)
+
+
+def caption_of(fig: Figure) -> str:
+    return getattr(fig, "caption", "")
+
+
+@styled
+def show_figure(fig: Figure, caption: str, alt: str | None = None) -> None:
+    emit(over_caption(image(fig, alt), caption), caption)
+    if stem := os.environ.get("CAPSNB_PAPER"):
+        fig.set_layout_engine("none")  # it has just been laid out
+        fig.savefig(f"{stem}-{next(_numbers)}.pdf", dpi=200, metadata={"Title": caption, "CreationDate": None})
+
+
+def show_table(frame: pd.DataFrame, caption: str) -> None:
+    """Show a table, with its index unless that only numbers the rows. Undefined values are dashes."""
+    frame = as_text(frame)
+    numbered = isinstance(frame.index, pd.RangeIndex) and frame.index.name is None
+    if not numbered and frame.index.nlevels == frame.columns.nlevels == 1 and frame.columns.name is None:
+        frame = frame.rename_axis(index=None, columns=frame.index.name)  # one row of headings, not two
+    cells = frame.fillna(float("nan")).to_html(index=not numbered, border=0, na_rep="–", float_format=_number)
+    cells = _INTERVAL.sub(r'<span style="white-space:nowrap;font-size:.8em">\g<0></span>', cells)
+    emit(over_caption(f'<div class="capsnb-table" tabindex="0">{cells}</div>', caption), frame.to_string())
+
+
+def say(text: str, warning: bool = False) -> None:
+    """Show a computed sentence, or a warning."""
+    style = ' style="border-left:4px solid #e69f00;padding:.4em .8em;background:#e69f0022"' if warning else ""
+    emit(f"<p{style}>{'<strong>Warning.</strong> ' * warning}{escape(text)}</p>", text)
+
+
+def show_findings(findings: Iterable[Any], title: str = "", folded: bool = False) -> None:
+    """Show findings, given as `Finding` records or as they are in `summary.json`.
+
+    With a title the list is short: it can be folded, and each claim opens on its evidence.
+    """
+    pairs = [(f["verdict"], f["text"]) if isinstance(f, Mapping) else (f.verdict, f.text) for f in findings]
+    if not pairs:
+        return say("There is nothing to report here for these models and data.")
+    items = ""
+    for verdict, text in pairs:
+        claim, stop, evidence = escape(text).partition(". ")
+        item = f"{_badge(verdict)} {claim}{stop}"
+        items += f"<li>{_details(item, evidence) if title and evidence else item + evidence}</li>"
+    html = f'<ul class="capsnb-verdicts">{items}</ul>'
+    emit(_details(escape(title), html, not folded) if title else html, "\n".join(map(": ".join, pairs)))
+
+
+def claim_cards(claims: Iterable[Mapping[str, Any]]) -> None:
+    """Show the papers' claims as they are in the book's `summary.json`. Each opens on both sides' figures."""
+    html, plain = "", []
+    for claim in claims:
+        rows = {
+            "The paper": [escape(f"{claim['reported']}.")],
+            "Our test": [escape(f"{claim['test']}.")],
+            "Our result": [f"{_badge(test['verdict'])} {escape(test['text'])}" for test in claim["findings"]],
+            "Our setting": [escape(claim["setting"])],
+        }
+        body = "".join(f"<dt>{title}</dt><dd>{'</dd><dd>'.join(lines)}</dd>" for title, lines in rows.items())
+        title = f"<strong>{claim['id']}</strong> {escape(claim['text'])}. {_badge(claim['verdict'])}"
+        title += f" <small>{escape(', '.join(claim['limits']))}</small>"
+        html += f'<details class="capsnb-claim"><summary>{title}</summary><dl>{body}</dl></details>'
+        plain.append(f"{claim['id']}, {claim['verdict']}: {claim['text']}")
+    emit(html, "\n".join(plain))
+
+
+def emit(html: str, plain: str, widget: Any = None) -> None:
+    """Display HTML with plain text beside it, and a widget that takes its place under a live kernel."""
+    forms: dict[str, Any] = {"text/html": without_maths(html), "text/plain": plain}
+    if widget is not None:
+        forms[_WIDGET] = {"version_major": 2, "version_minor": 0, "model_id": widget.model_id}
+    display(forms, raw=True)
+
+
+def without_maths(html: str) -> str:
+    return f'<div class="capsnb tex2jax_ignore mathjax_ignore">{html}</div>'
+
+
+def over_caption(html: str, caption: str) -> str:
+    return f'<figure style="margin:0">{html}<figcaption>{escape(caption)}</figcaption></figure>'
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.1e}" if 0 < abs(value) < 0.0005 else f"{value:.3f}"
+
+
+def _badge(verdict: str) -> str:
+    style = "color:white;border-radius:4px;padding:1px 6px;font-size:.85em;white-space:nowrap"
+    return f'<strong style="{style};background:{VERDICT_COLOURS[verdict]}">{verdict}</strong>'
+
+
+def _details(summary: str, body: str, opened: bool = False) -> str:
+    return f"<details{' open' * opened}><summary>{summary}</summary>{body}</details>"

@@ -1,1 +1,0 @@
-"""Computed verdicts. `chapters` holds what each chapter claims, and `verdicts` the rules that judge it."""

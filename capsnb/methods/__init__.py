@@ -1,0 +1,54 @@
+"""The ways of evaluating a model: one module for each chapter, and named as that chapter is.
+
+Every module offers:
+
+- `table(study)`: its main numbers, as a data frame. An interval's ends are in the columns NAME_low and NAME_high.
+- `plot(study, ax=None)`: its main figure, which it returns. `ax` is one axes for the main panel, or one for each panel.
+- `findings(study)`: its claims, each with a verdict.
+
+Other figures are `plot_…(study)` and other tables `…_table(study)`. A `draw_…` function takes arrays or runs in place
+of a study. Whatever lacks the evidence that it needs raises `MissingEvidence`, with one line that says so.
+
+A module's `STUDY` names the study whose reports and summaries include it, and `FROM_SCORES` says that it needs no
+images and no network.
+"""
+
+from collections.abc import Collection
+from functools import cache
+from importlib import import_module
+from pkgutil import iter_modules
+from types import ModuleType
+
+from capsnb import contents
+from capsnb.errors import MissingEvidence, choose
+from capsnb.evidence import Evidence
+from capsnb.verdicts import Finding
+
+__all__ = [module.name for module in iter_modules(__path__)]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """Import a method when it is first named, as in `capsnb.methods.roc`."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return import_module(f".{name}", __name__)
+
+
+@cache
+def by_chapter() -> dict[str, ModuleType]:
+    """Every method's module, in the book's order."""
+    return {page: import_module(f".{page}", __name__) for page in contents.pages() if page in __all__}
+
+
+def chapters_of(studies: Collection[str], from_scores: bool = False) -> list[str]:
+    """The chapters about these studies, or with `from_scores` those among them that scores alone allow."""
+    modules = {chapter: module for chapter, module in by_chapter().items() if module.STUDY in studies}
+    return [chapter for chapter, module in modules.items() if module.FROM_SCORES or not from_scores]
+
+
+def findings_of(chapter: str, study: Evidence) -> list[Finding]:
+    """A chapter's findings, or none if the study lacks what it needs."""
+    try:
+        return by_chapter()[choose("chapter", chapter, by_chapter())].findings(study)
+    except MissingEvidence:
+        return []

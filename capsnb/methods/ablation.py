@@ -1,0 +1,244 @@
+"""Ablation: does Conv3 matter most (M4), and does losing Conv2 do little harm (M5)? Retrained, and silenced."""
+
+from collections.abc import Mapping
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from capsnb.drawing.intervals import draw_estimates
+from capsnb.drawing.panels import Panels, Where, captioned
+from capsnb.drawing.style import colour, styled
+from capsnb.drawing.tables import number_table
+from capsnb.evidence import Evidence, Probe, Run
+from capsnb.layouts import DI_LAYERS
+from capsnb.metrics import Estimate
+from capsnb.metrics.retrained import (
+    accuracy_lost,
+    difference_of_runs,
+    mean_over_runs,
+    probed_rows,
+    repeats_to_borrow_from,
+    share_of_rows,
+    spec_of,
+)
+from capsnb.selection import failure_warnings, left_out_notes, once, require, require_models
+from capsnb.specs import ModelSpec
+from capsnb.verdicts import Claim, Finding, judge
+
+STUDY, FROM_SCORES = "ablation", False
+Without = tuple[str, ...]  # the layers that are left out
+Readings = Mapping[str, Mapping[Without, Estimate]]  # accuracies, for each way of losing them
+# Pairs of rows that have the same architecture
+TWINS = ((("conv1",), ("conv2",)), (("conv1", "conv3"), ("conv2", "conv3")))
+LITTLE = 0.01  # ours: the paper puts no number on it
+WAYS = {"retrained": "Retrained", "silenced_zero": "Silenced: zeros", "silenced_mean": "Silenced: mean"}
+_TINTS = (colour("di"), "#882255", "#999933")
+# Where each part of the network is drawn, and what feeds it
+_PARTS = {"image": (0, 0), "conv1": (1, 1), "conv2": (1, -1), "conv3": (2, 0), "capsules": (3, 0)}
+_PATHS = (("image", "conv1"), ("image", "conv2"), ("conv1", "conv3"), ("conv2", "conv3"), ("conv3", "capsules"))
+
+
+def layers_kept(without: Without) -> str:
+    return " + ".join(name.capitalize() for name in DI_LAYERS if name not in without)
+
+
+def by_layers(study: Evidence) -> dict[Without, list[Run]]:
+    """The runs of `di`, by the layers that they were built without."""
+    rows: dict[Without, list[Run]] = {}
+    for run in study.runs(STUDY):
+        network = spec_of(run).model
+        assert isinstance(network, ModelSpec), "the ablation leaves users' models out"
+        rows.setdefault(network.without, []).append(run)
+    return rows
+
+
+def twins(rows: dict[Without, list[Run]]) -> list[list[Run]]:
+    """For each twin architecture, its different trained models. Twins that started alike end alike, and count once."""
+    pairs = ([*rows.get(first, []), *rows.get(second, [])] for first, second in TWINS)
+    return [list({np.asarray(run.test.scores).tobytes(): run for run in runs}.values()) for runs in pairs]
+
+
+def table(study: Evidence) -> pd.DataFrame:
+    """For each choice of layers: the accuracy when retrained and when silenced, and the retrained parameters."""
+    readings = _readings(study)
+    rows = {
+        layers_kept(without): {key: readings[way][without] for key, way in WAYS.items() if way in readings}
+        | {"parameters": runs[0].info["parameters"]}
+        for without, runs in by_layers(study).items()
+    }
+    return number_table(rows, "layers", "Accuracy with 95% intervals for the choice of images.", headings=WAYS)
+
+
+def twin_table(study: Evidence) -> pd.DataFrame:
+    """How far apart the accuracies of one architecture lie when it is trained more than once."""
+    rows = {}
+    for (first, second), runs in zip(TWINS, twins(_retrained(study)), strict=True):
+        reached = np.array([run.test.correct.mean() for run in runs])
+        rows[f"{layers_kept(first)}, or {layers_kept(second)}"] = {
+            "different_models": len(runs),
+            "lowest": reached.min(),
+            "highest": reached.max(),
+            "gap": np.ptp(reached) if len(runs) > 1 else np.nan,
+        }
+    alike = any(row["different_models"] == 1 for row in rows.values())
+    return number_table(
+        rows,
+        "layers",
+        "The accuracy of one architecture, trained more than once. A gap this small between other rows means little.",
+        "Twins that start alike end as the same model. Train more seeds (--seeds) to see the noise." if alike else "",
+        formats=dict.fromkeys(("lowest", "highest", "gap"), ".2%"),
+    )
+
+
+def plot(study: Evidence, ax: Where = None) -> Figure:
+    """Accuracy for each choice of layers: retrained, silenced with zeros and silenced with the mean."""
+    samples = [
+        f"The silenced network is the first seed’s, on {len(probe.arrays['rows']):,} of the "
+        f"{len(run.test.rows):,} test images."
+        for run, probe in study.probes("silenced", STUDY)
+    ]
+    return captioned(
+        draw_readings(_readings(study), ax),
+        "Accuracy with 95% intervals for the choice of images. The dotted line is the whole network.",
+        "The panels have different scales: compare how far each row falls.",
+        *samples,
+        *left_out_notes(study.left_out(STUDY)),
+        warnings=failure_warnings(study.runs(STUDY)),
+    )
+
+
+def plot_sizes(study: Evidence, ax: Where = None) -> Figure:
+    """The retrained networks' accuracy against their parameters."""
+    parameters = {without: runs[0].info["parameters"] for without, runs in _retrained(study).items()}
+    return captioned(
+        draw_sizes(_readings(study)["Retrained"], parameters, ax),
+        "The retrained networks. Up and to the left is better. Twins lie on one vertical line.",
+    )
+
+
+def plot_switches(
+    study: Evidence, ax: Where = None, *, conv1: bool = True, conv2: bool = True, conv3: bool = True
+) -> Figure:
+    """The network with these layers on or off, beside its accuracy under each reading."""
+    without = tuple(name for name, on in zip(DI_LAYERS, (conv1, conv2, conv3), strict=True) if not on)
+    return captioned(
+        draw_switches(without, _readings(study), ax),
+        "The black marks are the whole network. Find a layer that the trained model needs and the design does not.",
+    )
+
+
+@once
+def findings(study: Evidence) -> list[Finding]:
+    """M4 and M5 for retrained networks, and M5 for a silenced one."""
+    require_models(study, "The ablation")
+    if not (rows := by_layers(study)):
+        return []
+    whole, conv1, conv2, conv3 = (rows.get(without, []) for without in ((), ("conv1",), ("conv2",), ("conv3",)))
+    # A side with several seeds brings its own variance, and must not lend it to itself.
+    borrowed = [*repeats_to_borrow_from(study, whole), *twins(rows)] if len(whole) == 1 else []
+    effect = partial(difference_of_runs, borrowed=borrowed)
+    claims = [
+        Claim(
+            "M4-retrained",
+            "Conv3 matters most: retrained without it, di is less accurate than without Conv1 or Conv2",
+            {"di without one twin": conv1 + conv2, "di without conv3": conv3},
+            effect,
+            measure="the extra loss, against the mean of those two,",
+        ),
+        Claim(
+            "M5-retrained",
+            "Retrained without Conv2, di loses less than one point of accuracy",
+            {"di": whole, "di without conv2": conv2},
+            effect,
+            expect="below",
+            measure="the loss",
+            bound=LITTLE,
+        ),
+        *(_silenced_claim(run, probe) for run, probe in study.probes("silenced", STUDY)),
+    ]
+    return judge(study, STUDY, claims)
+
+
+@styled
+def draw_readings(ways: Readings, ax: Where = None) -> Figure:
+    """Accuracy for each choice of layers, in a panel for each way of losing the others."""
+    panels = Panels(ax, 1, len(ways), height=3.1, sharey=True)
+    for panel, (way, rows), tint in zip(panels.axes, ways.items(), _TINTS, strict=False):
+        draw_estimates(panel, range(len(rows)), list(rows.values()), tint)
+        panel.axvline(rows[()].value, color="#888888", linewidth=1, linestyle=":")
+        panel.set_yticks(range(len(rows)), map(layers_kept, rows))
+        panel.set(title=way, xlabel="Accuracy", ylim=(len(rows) - 0.5, -0.5))
+    return panels.figure
+
+
+@styled
+def draw_sizes(accuracies: Mapping[Without, Estimate], parameters: Mapping[Without, int], ax: Where = None) -> Figure:
+    panels = Panels(ax, height=3.3)
+    (panel,) = panels.axes
+    for (without, estimate), marker in zip(accuracies.items(), "o^vs*<>", strict=False):
+        millions, tint = parameters[without] / 1e6, _TINTS["conv3" in without]
+        panel.vlines(millions, estimate.low, estimate.high, color=tint, alpha=0.4)
+        panel.plot(millions, estimate.value, marker, color=tint, markersize=7, label=layers_kept(without))
+    panel.set(xlabel="Parameters, in millions", ylabel="Accuracy")
+    panel.grid(True)
+    panels.legend(*panel.get_legend_handles_labels(), loc="outside right upper")
+    return panels.figure
+
+
+@styled
+def draw_switches(without: Without, ways: Readings, ax: Where = None) -> Figure:
+    """The network with these layers switched off, beside each way's accuracy."""
+    panels = Panels(ax, 1, 2, main=1, height=2.8, width_ratios=(5, 4))
+    sketch, bars = panels.axes
+    for ends in _PATHS:
+        sketch.plot(*zip(*(_PARTS[end] for end in ends), strict=True), color="#bbbbbb")
+    for name, place in _PARTS.items():
+        text, face, ink = (f"{name}\noff", "#eeeeee", "#555555") if name in without else (name, colour("di"), "white")
+        box = {"boxstyle": "round,pad=0.4", "facecolor": face, "linewidth": 0}
+        sketch.text(*place, text.capitalize(), ha="center", va="center", bbox=box, color=ink, size=9)
+    sketch.set(xlim=(-0.4, 3.5), ylim=(-1.6, 1.6))
+    sketch.set_axis_off()
+    for row, (way, rows) in enumerate(ways.items()):
+        result = "not run with all three off"
+        if without in rows:
+            bars.barh(row, rows[without].value, 0.4, color=_TINTS[row])
+            result = f"{rows[without]:.1%}"
+        bars.vlines(rows[()].value, row - 0.25, row + 0.25, color="black")
+        bars.text(0.01, row - 0.3, f"{way}: {result}", size=8)
+    bars.set(xlim=(0, 1.02), ylim=(len(ways) - 0.6, -0.6), yticks=[], xlabel="Accuracy", title=layers_kept(without))
+    return panels.figure
+
+
+def _retrained(study: Evidence) -> dict[Without, list[Run]]:
+    require_models(study, "The ablation")
+    return require(by_layers(study), "The ablation removes the layers of di, and there is no di among these models")
+
+
+@once
+def _readings(study: Evidence) -> Readings:
+    readings = {WAYS["retrained"]: {without: mean_over_runs(runs) for without, runs in _retrained(study).items()}}
+    for run, probe in study.probes("silenced", STUDY):
+        seen = probed_rows(run, probe)
+        for filling in ("zero", "mean"):
+            answers = zip(probe.info["without"], probe.arrays[filling].T, strict=True)
+            readings[WAYS[f"silenced_{filling}"]] = {
+                tuple(without): share_of_rows(predicted == seen.labels, seen) for without, predicted in answers
+            }
+    return readings
+
+
+def _silenced_claim(run: Run, probe: Probe) -> Claim:
+    """M4 has no such test: Conv3 is the only path to the capsules, so silencing it hides the image in any case."""
+    answers, column = probe.arrays["zero"], probe.info["without"].index
+    return Claim(
+        "M5-silenced",
+        "With Conv2 silenced and no retraining, this di loses less than one point of accuracy",
+        {"di": [run]},
+        accuracy_lost(answers[:, column([])], answers[:, column(["conv2"])], probed_rows(run, probe)),
+        expect="below",
+        measure="the loss",
+        bound=LITTLE,
+        architecture=False,
+    )

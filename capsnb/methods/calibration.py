@@ -1,0 +1,169 @@
+"""Confidence and calibration: can a model's confidence be taken at its word, and does a temperature help?"""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from capsnb.drawing.labels import label
+from capsnb.drawing.panels import Panels, Where, captioned
+from capsnb.drawing.style import colour, colours, styled
+from capsnb.drawing.tables import number_table
+from capsnb.evidence import Evidence, Run
+from capsnb.kinds import IN_WORDS
+from capsnb.metrics import Estimate, mean_interval, wilson
+from capsnb.metrics.calibration import (
+    BINS,
+    brier,
+    calibrated,
+    calibration_error,
+    calibration_estimates,
+    coverage_curve,
+    probabilities,
+    reliability,
+)
+from capsnb.metrics.holdout import source
+from capsnb.selection import once, pick_model, scored_models
+from capsnb.verdicts import Claim, Finding, judge
+
+STUDY, FROM_SCORES = "core", True
+MEASURES = {"ece": "ECE", "ece_scaled": "ECE, scaled", "brier": "Brier score", "brier_scaled": "Brier score, scaled"}
+_ONLY_LABELS = "Calibration needs scores, and there are only predicted labels for {model}."
+
+
+def models(study: Evidence) -> dict[str, list[Run]]:
+    """The models that have scores. There must be one."""
+    found = scored_models(study)
+    pick_model(study, found, None, _ONLY_LABELS)
+    return found
+
+
+def table(study: Evidence) -> pd.DataFrame:
+    """Each model's temperature, and its ECE and Brier score before and after scaling."""
+    rows, readings = {}, []
+    for name, runs in models(study).items():
+        temperature, measured = calibration_estimates(runs)
+        rows[name] = {"temperature": temperature} | {key: measured[key] for key in MEASURES}
+        readings.append(f"{IN_WORDS[runs[0].kind]} for {name}")
+    sources = " or ".join(dict.fromkeys(source(runs[0]) for runs in models(study).values()))
+    return number_table(
+        rows,
+        "model",
+        "Calibration on the test images, with 95% intervals. Lower is better.",
+        f"The scores are read as {', '.join(readings)}. Temperatures are fitted on {sources}.",
+        headings={"temperature": "Temperature"} | MEASURES,
+        formats={"temperature": ".2f"},
+        sideways=True,
+    )
+
+
+def plot(study: Evidence, ax: Where = None, *, model: str | None = None, temperature: float | None = None) -> Figure:
+    """A model's reliability diagram as it is, and at this temperature or else the fitted one."""
+    found = scored_models(study)
+    run = found[pick_model(study, found, model, _ONLY_LABELS)][0]
+    return captioned(
+        draw_before_and_after(run, temperature, ax),
+        "Before and after scaling. Dots below the diagonal are overconfident, and dots above it are too modest.",
+        "Grey bars give each bin's share of the images. Lines are 95% intervals that treat images as independent.",
+    )
+
+
+def plot_coverage(study: Evidence, ax: Where = None) -> Figure:
+    """Each model's accuracy on the images that it is surest of."""
+    return captioned(
+        draw_coverage({name: runs[0] for name, runs in models(study).items()}, ax),
+        "Read from right to left. The dot is ordinary accuracy. The faster a line climbs, the better that model knows",
+        "when it is wrong. The left end rests on few images.",
+    )
+
+
+@once
+def findings(study: Evidence) -> list[Finding]:
+    """Whether each model's confidence matches its accuracy, and whether a temperature improves its probabilities."""
+    return judge(study, STUDY, [claim for name, runs in study.core().items() for claim in _claims(name, runs)])
+
+
+@styled
+def draw_before_and_after(run: Run, temperature: float | None = None, ax: Where = None) -> Figure:
+    """The reliability diagram at T = 1, and at this temperature or else the fitted one."""
+    panels = Panels(ax, 1, 2, main=0 if temperature is None else 1, height=3.3)
+    if temperature is None:
+        scaled, temperature = calibrated(run)
+    else:
+        scaled = probabilities(run.test.scores, run.kind, temperature)
+    before, after = panels.axes
+    _draw_reliability(before, probabilities(run.test.scores, run.kind), run, "T = 1")
+    _draw_reliability(after, scaled, run, f"T = {temperature:.2f}")
+    panels.title(label(run.name))
+    return panels.figure
+
+
+@styled
+def draw_coverage(models: Mapping[str, Run], ax: Where = None) -> Figure:
+    """Accuracy against the share of images answered, with a line for each run."""
+    panels, tints = Panels(ax, height=3.4), colours(models)
+    (panel,) = panels.axes
+    for name, run in models.items():
+        share, accuracy = coverage_curve(probabilities(run.test.scores, run.kind).max(1), run.test.correct)
+        kept = np.unique(np.searchsorted(share, np.linspace(0.05, 1, 400)))
+        panel.plot(share[kept], accuracy[kept], "o-", markevery=[-1], color=tints[name], label=label(name))
+    panel.set(xlabel="Coverage: the share of images answered", ylabel="Accuracy on those images", xlim=(0, 1.02))
+    panel.grid(True)
+    panel.legend()
+    return panels.figure
+
+
+def _draw_reliability(ax: Axes, chances: np.ndarray, run: Run, title: str) -> None:
+    """Accuracy against confidence with Wilson's intervals, over bars of each bin's share of the images."""
+    confidence, correct, tint = chances.max(1), run.test.correct, colour(run.name)
+    stated, observed, counts = reliability(confidence, correct)
+    ends = [wilson(rate * count, count) for rate, count in zip(observed, counts, strict=True)]
+    in_each_bin, edges = np.histogram(confidence, BINS, (0, 1))
+    ax.stairs(in_each_bin / len(correct), edges, fill=True, fc="#ddd")
+    ax.plot([0, 1], [0, 1], ":", color="#222222", linewidth=1)
+    ax.vlines(stated, [end.low for end in ends], [end.high for end in ends], color=tint, linewidth=1)
+    ax.plot(stated, observed, "o-", color=tint, markersize=4)
+    ax.set(xlabel="Confidence", ylabel="Accuracy", xlim=(0, 1.03), ylim=(0, 1.03))
+    ax.set_title(f"{title}: ECE {calibration_error(confidence, correct):.3f}")
+
+
+def _claims(name: str, runs: Sequence[Run]) -> list[Claim]:
+    skip = "only predicted labels were given" if runs[0].kind == "labels" else ""
+    return [
+        Claim(
+            f"calibrated-{name}",
+            f"As trained here, {name} has a mean confidence within one point of its accuracy",
+            {name: runs},
+            _overconfidence,
+            expect="same",
+            measure="before any scaling, confidence minus accuracy",
+            architecture=False,
+            skip=skip,
+        ),
+        Claim(
+            f"temperature-helps-{name}",
+            f"As trained here, {name} gives better probabilities after temperature scaling",
+            {name: runs},
+            _fall_in_brier_score,
+            measure="the fall in its Brier score",
+            unit="",
+            architecture=False,
+            note=f"The temperature was fitted on {source(runs[0])}.",
+            skip=skip,
+        ),
+    ]
+
+
+def _overconfidence(runs: Sequence[Run]) -> Estimate:
+    gaps = [probabilities(run.test.scores, run.kind).max(1) - run.test.correct for run in runs]
+    return mean_interval(gaps, runs[0].test.labels, runs[0].test.groups)
+
+
+def _fall_in_brier_score(runs: Sequence[Run]) -> Estimate:
+    labels, falls = runs[0].test.labels, []
+    for run in runs:
+        scaled, _ = calibrated(run)
+        falls.append(brier(probabilities(run.test.scores, run.kind), labels) - brier(scaled, labels))
+    return mean_interval(falls, labels, runs[0].test.groups)

@@ -1,0 +1,160 @@
+"""Is A better than B? Paired comparisons. For `di` against `dr`, this is M1 on tomato and M2 on CIFAR-10."""
+
+from collections.abc import Mapping
+from functools import partial
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from capsnb.drawing.intervals import draw_by_model, draw_estimates
+from capsnb.drawing.labels import label
+from capsnb.drawing.panels import Panels, Where, captioned
+from capsnb.drawing.style import colours, styled
+from capsnb.drawing.tables import number_table
+from capsnb.errors import choose
+from capsnb.evidence import Evidence, Run
+from capsnb.methods import confusion, learning
+from capsnb.metrics import difference
+from capsnb.metrics.intervals import Estimate, Z
+from capsnb.metrics.retrained import spec_of
+from capsnb.selection import once
+from capsnb.verdicts import Claim, Finding, judge, pick
+
+STUDY, FROM_SCORES = "core", True
+IMAGINED = 40  # test sets
+Pair = tuple[str, str]
+
+
+def table(study: Evidence) -> pd.DataFrame:
+    """Each pair's difference in accuracy: for these trained models, and with any known variance between seeds."""
+    rows = {
+        pair: {"difference": alone, "with_seeds": widened} for pair, (alone, widened) in _differences(study).items()
+    }
+    return number_table(rows, ["first", "second"], "The first model's accuracy minus the second's, with 95% intervals.")
+
+
+def seed_table(study: Evidence) -> pd.DataFrame:
+    """How each model's accuracy varies from seed to seed."""
+    models = study.core()
+    narrow = [runs for runs in study.repeats() if len(models[runs[0].name]) == 1]
+    copies = {f"{runs[0].name}, width {spec_of(runs[0]).model.width:g}": runs for runs in narrow}
+    rows = {}
+    for name, runs in (models | copies).items():
+        seen = pd.Series([run.test.correct.mean() for run in runs])
+        rows[name] = {"seeds": len(seen), "lowest": seen.min(), "highest": seen.max(), "standard_deviation": seen.std()}
+    return number_table(
+        rows,
+        "model",
+        "Accuracy from seed to seed. A model with one seed has no spread to show, and borrows that of any narrow",
+        "copies listed here. Train more seeds with --seeds.",
+    )
+
+
+def plot(study: Evidence, ax: Where = None) -> Figure:
+    """Each pair's difference in accuracy. A model that stands alone is paired with the largest class."""
+    return captioned(
+        draw_differences(_differences(study), ax),
+        "Paired 95% intervals, each taken alone. One that crosses 0 leaves the order open.",
+        "There is only one model, so its rival always answers the largest class." if len(study.models) == 1 else "",
+    )
+
+
+def plot_models(study: Evidence, ax: Where = None) -> Figure:
+    """Each model's accuracy, balanced accuracy and MCC."""
+    overall = {name: whole for name, (whole, _) in confusion.measured(study).items()}
+    titles = {key: confusion.MEASURES[key] for key in ("accuracy", "balanced_accuracy", "mcc")}
+    return captioned(
+        draw_by_model(overall, titles, ax=ax),
+        "The mean over seeds, with a 95% interval for the choice of test images.",
+        "Do the three measures agree on the order?",
+    )
+
+
+def plot_repeats(study: Evidence, ax: Where = None, *, pair: Pair | None = None, images: int = 1000) -> Figure:
+    """What other test sets of this size might have shown about a pair of models, or else about the first pair."""
+    rivals = _rivals(study)
+    first, second = (rivals[choose("model", name, rivals)][0] for name in pair or list(rivals)[:2])
+    return captioned(
+        draw_repeats(first, second, images, ax),
+        "Each line is one experiment's paired interval, and grey ones touch 0. The dotted line is the true difference.",
+        "Four times the images halve the interval.",
+    )
+
+
+def pairs(study: Evidence) -> dict[str, Pair]:
+    """The choices of `plot_repeats`."""
+    return {f"{first} minus {second}": (first, second) for first, second in combinations(_rivals(study), 2)}
+
+
+@once
+def findings(study: Evidence) -> list[Finding]:
+    """For each pair of models, whether the first is the more accurate."""
+    models = study.core()
+    # The order of the names sets each claim's direction, so it never depends on the results.
+    ordered = list(combinations(sorted(models, key=lambda name: name != "di"), 2))
+    if ("di" in models) != ("dr" in models):
+        ordered.insert(0, ("di", "dr"))
+    effect = partial(difference, borrowed=study.repeats())
+    claims = [Claim(f"{a}-beats-{b}", f"{a} is more accurate than {b}", pick(models, a, b), effect) for a, b in ordered]
+    return judge(study, STUDY, claims)
+
+
+@styled
+def draw_differences(pairs: Mapping[Pair, tuple[Estimate, Estimate]], ax: Where = None) -> Figure:
+    """Each pair's difference in accuracy: for the trained models, and with the variance between seeds if known."""
+    panels = Panels(ax, height=1.4 + 0.45 * len(pairs))
+    (panel,) = panels.axes
+    rows = np.arange(len(pairs))
+    trained, widened = zip(*pairs.values(), strict=True)
+    draw_estimates(panel, rows, trained, "#222222", "these trained models")
+    if any(estimate.across_seeds for estimate in widened):
+        draw_estimates(panel, rows + 0.25, widened, "#882255", "with the variance between seeds")
+    panel.axvline(0, color="#888888", linewidth=1)
+    panel.set_yticks(rows, [f"{label(a, 18)} − {label(b, 18)}" for a, b in pairs])
+    panel.locator_params("x", nbins=8)
+    panel.xaxis.set_major_formatter(lambda x, _: f"{100 * x:.3g}")
+    panel.set(xlabel="Difference in accuracy, in points", ylim=(len(pairs) - 0.4, -0.5))
+    panels.legend(*panel.get_legend_handles_labels(), loc="outside upper right", ncols=2)
+    return panels.figure
+
+
+@styled
+def draw_repeats(first: Run, second: Run, images: int, ax: Where = None) -> Figure:
+    """The paired interval in imagined test sets of this size, each drawn from the real one."""
+    gaps = first.test.correct.astype(int) - second.test.correct
+    chances = np.bincount(gaps + 1, minlength=3) / len(gaps)
+    losses, _, wins = np.random.default_rng(0).multinomial(images, chances, IMAGINED).T
+    mean = 100 * (wins - losses) / images
+    half = Z * np.sqrt(np.maximum(100**2 * (wins + losses) / images - mean**2, 0) / images)
+    ahead, behind = mean - half > 0, mean + half < 0
+    tints = colours([first.name, second.name])
+    shades = np.select([ahead, behind], [tints[first.name], tints[second.name]], "#c4c4c4")
+
+    panels = Panels(ax, height=3.2)
+    (panel,) = panels.axes
+    panel.vlines(range(1, IMAGINED + 1), mean - half, mean + half, colors=list(shades))
+    panel.scatter(range(1, IMAGINED + 1), mean, s=12, c=shades)
+    panel.axhline(0, color="#222222", linewidth=1)
+    panel.axhline(100 * gaps.mean(), color="#222222", linewidth=1, linestyle=":")
+    tally = f"{label(first.name, 16)} wins {ahead.sum()} times, {label(second.name, 16)} {behind.sum()}"
+    panel.set_title(f"{tally}; {IMAGINED - (ahead | behind).sum()} are inconclusive")
+    panel.set(xlabel=f"Imagined test sets of {images:,} images", ylabel="Difference in accuracy, in points")
+    return panels.figure
+
+
+def _rivals(study: Evidence) -> dict[str, list[Run]]:
+    if len(study.models) > 1:
+        return study.core()
+    guesser = learning.baseline(study)
+    return study.core() | {guesser.name: [guesser]}
+
+
+@once
+def _differences(study: Evidence) -> dict[Pair, tuple[Estimate, Estimate]]:
+    rivals, repeats = _rivals(study), study.repeats()
+    return {
+        (a, b): (difference(rivals[a], rivals[b], seeds=False), difference(rivals[a], rivals[b], borrowed=repeats))
+        for a, b in combinations(rivals, 2)
+    }

@@ -1,0 +1,217 @@
+"""The confusion matrix and its rates: which classes does a model get wrong, and what does it take them for?"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import PowerNorm
+from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
+from matplotlib.patches import Rectangle
+
+from capsnb.drawing.intervals import draw_by_class
+from capsnb.drawing.labels import class_labels, class_ticks, label
+from capsnb.drawing.panels import Panels, Where, captioned
+from capsnb.drawing.style import styled
+from capsnb.drawing.tables import number_table
+from capsnb.errors import choose
+from capsnb.evidence import Choice, Evidence, Run
+from capsnb.metrics.confusion import confusion_matrix
+from capsnb.metrics.evaluation import estimates
+from capsnb.metrics.holdout import folds, has_validation
+from capsnb.metrics.intervals import Estimate, average, bootstrap, interval, ratio, wilson
+from capsnb.selection import failure_warnings, once, pick_class, pick_model
+from capsnb.verdicts import Claim, Finding, judge
+
+STUDY, FROM_SCORES = "core", True
+MOST_SHOWN = 20  # images of one cell
+MEASURES = {
+    "accuracy": "Accuracy",
+    "error_rate": "Error rate",
+    "balanced_accuracy": "Balanced accuracy",
+    "mcc": "MCC",
+    "kappa": "Kappa",
+    "macro_f0.5": "Macro F0.5",
+    "macro_f1": "Macro F1",
+    "macro_f2": "Macro F2",
+}
+RATES = ("sensitivity", "precision", "specificity")
+
+
+@once
+def measured(study: Evidence) -> dict[str, tuple[dict[str, Estimate], list[dict[str, Estimate]]]]:
+    """Each model's measures of the whole matrix, and those of each class."""
+    return {name: estimates(runs, areas=False) for name, runs in study.core().items()}
+
+
+def table(study: Evidence) -> pd.DataFrame:
+    """Each model's measures of the whole matrix."""
+    rows = {name: {key: overall[key] for key in MEASURES} for name, (overall, _) in measured(study).items()}
+    caption = "Measures of the whole matrix, with 95% intervals. Averages skip any class with no test images."
+    return number_table(rows, "model", caption, headings=MEASURES, sideways=True)
+
+
+def class_table(study: Evidence, model: str | None = None) -> pd.DataFrame:
+    """One model's rates for each class against the rest."""
+    model = pick_model(study, study.core(), model)
+    _, per_class = measured(study)[model]
+    keys = (*RATES, "accuracy", "f0.5", "f1", "f2")
+    rows = {
+        name: {"test_images": images} | {key: rates[key].value for key in keys}
+        for name, images, rates in zip(study.classes, _counts(study, model).sum(1), per_class, strict=True)
+    }
+    caption = f"Each class against the rest, for {model}. A dash is undefined, which is not the same as 0."
+    return number_table(rows, "class", caption)
+
+
+def matrix_table(study: Evidence, model: str | None = None) -> pd.DataFrame:
+    """The counts of one model's first seed, with a row for each true class."""
+    counts = _counts(study, pick_model(study, study.core(), model))
+    return pd.DataFrame(counts, pd.Index(study.classes, name="true"), pd.Index(study.classes, name="predicted"))
+
+
+def plot(study: Evidence, ax: Where = None, *, model: str | None = None) -> Figure:
+    """The confusion matrix of this model, or else of the first."""
+    model = pick_model(study, study.core(), model)
+    return captioned(
+        draw_matrix(_counts(study, model), study.classes, model, ax),
+        "Look for shaded cells off the diagonal. Each is a class (the row) that is taken for another (the column).",
+        warnings=failure_warnings(study.core()[model]),
+    )
+
+
+def plot_rates(study: Evidence, ax: Where = None, *, rate: str | None = None) -> Figure:
+    """Each class's sensitivity, precision and specificity, or one of them."""
+    per_class = {name: rows for name, (_, rows) in measured(study).items()}
+    titles = {key: key.capitalize() for key in (RATES if rate is None else [choose("rate", rate, RATES)])}
+    return captioned(
+        draw_by_class(per_class, study.classes, titles, ax),
+        "Look for classes that lie to the left of the rest, and mind the scales. A long line means few images.",
+        "A dot with no line is a class with fewer than five test groups, and no dot means that the rate is undefined.",
+    )
+
+
+def plot_cell(study: Evidence, ax: Where = None, *, true: str, predicted: str, model: str | None = None) -> Figure:
+    """The images of one true class that a model takes for one class, or their rows where there are no images."""
+    model = pick_model(study, study.core(), model)
+    test = study.core()[model][0].test
+    place = pick_class(study.classes, true), pick_class(study.classes, predicted)
+    rows = test.rows[(test.labels == place[0]) & (test.predicted == place[1])][:MOST_SHOWN]
+    names = rows if study.ids is None else study.ids[rows]
+    return captioned(
+        draw_cell(_counts(study, model), study.classes, place, names, study.images(rows), ax),
+        f"Up to {MOST_SHOWN} images from the outlined cell. Would you have made the same mistake? Is the label right?",
+        "" if study.card.shape else "A table of scores holds no images, so this lists their rows.",
+    )
+
+
+def cells(study: Evidence) -> dict[str, Choice]:
+    """The choices of `plot_cell`, with the commonest mistakes first."""
+    matrices = [_counts(study, model) for model in study.core()]
+    total = np.sum(matrices, 0)
+
+    def order(place: tuple[int, int]) -> tuple[bool, bool, int]:
+        return place[0] == place[1], matrices[0][place] == 0, -total[place]
+
+    places = sorted(((row, column) for row, column in np.argwhere(total)), key=order)
+    pairs = [(study.classes[row], study.classes[column]) for row, column in places]
+    return {f"{true} → {predicted}": Choice(true=true, predicted=predicted) for true, predicted in pairs}
+
+
+@once
+def findings(study: Evidence) -> list[Finding]:
+    """Whether each model has a class that it finds less often than the others."""
+    return judge(study, STUDY, [_weakest_class(name, runs, study.classes) for name, runs in study.core().items()])
+
+
+@styled
+def draw_matrix(counts: np.ndarray, classes: Sequence[str], model: str, ax: Where = None) -> Figure:
+    """Counts, written in where they fit, and shaded by their share of the row."""
+    panels = Panels(ax, height=min(2.8 + 0.25 * len(classes), 7))
+    (panel,) = panels.axes
+    panel.figure.colorbar(_shade(panel, counts), ax=panel, label="Share of the true class")
+    panel.set_title(f"Confusion matrix of {label(model)}")
+    class_ticks(panel, classes, "x")
+    class_ticks(panel, classes, "y")
+    if len(classes) * len(str(counts.max())) <= 60 and len(classes) <= 26:
+        for row, column in np.argwhere(counts):
+            ink = "white" if counts[row, column] > 0.4 * counts[row].sum() else "black"
+            panel.text(column, row, counts[row, column], color=ink, ha="center", va="center", size=8, in_layout=False)
+    return panels.figure
+
+
+@styled
+def draw_cell(
+    counts: np.ndarray,
+    classes: Sequence[str],
+    place: tuple[int, int],
+    rows: np.ndarray,
+    images: np.ndarray | None,
+    ax: Where = None,
+) -> Figure:
+    """One cell of the matrix, beside the images of its `rows`, or their numbers or ids where there are no images."""
+    (true, predicted), names = place, class_labels(classes)
+    panels = Panels(ax, 1, 2, main=1, height=3.4, width_ratios=[2, 3])
+    left, right = panels.axes
+    _shade(left, counts)
+    left.add_patch(Rectangle((predicted - 0.5, true - 0.5), 1, 1, fill=False, color="#d55e00", lw=2, clip_on=False))
+    left.set(xticks=[], yticks=[])
+    right.set_axis_off()
+    if not len(rows):
+        right.text(0.5, 0.5, "This cell is empty.", ha="center", va="center")
+    elif images is None:
+        heading = "Rows, counting from 0:" if rows.dtype.kind == "i" else "Ids:"
+        lines = [", ".join(label(row, 12) for row in rows[start : start + 4]) for start in range(0, len(rows), 4)]
+        right.text(0.5, 0.5, "\n".join([heading, *lines]), ha="center", va="center", linespacing=1.8)
+    else:
+        framed = np.pad(images, [(0, MOST_SHOWN - len(images)), (1, 1), (1, 1), (0, 0)], constant_values=255)
+        sheet = np.vstack([np.hstack(list(line)) for line in np.split(framed, 4)])
+        right.imshow(sheet, cmap="gray", vmin=0, vmax=255)
+    panels.title(f"True “{names[true]}”, predicted “{names[predicted]}”: {counts[place]:,} of {counts[true].sum():,}")
+    return panels.figure
+
+
+def _counts(study: Evidence, model: str) -> np.ndarray:
+    test = study.core()[model][0].test
+    return confusion_matrix(test.labels, test.predicted, len(study.classes))
+
+
+def _shade(ax: Axes, counts: np.ndarray) -> AxesImage:
+    ax.set(xlabel="Predicted class", ylabel="True class")
+    rare_errors_show = PowerNorm(0.5, vmin=0, vmax=1)
+    return ax.imshow(ratio(counts, counts.sum(1, keepdims=True)), cmap="Blues", norm=rare_errors_show, aspect="auto")
+
+
+def _weakest_class(name: str, runs: Sequence[Run], classes: Sequence[str]) -> Claim:
+    """Some class always comes last by luck, so the weakest is picked on some rows and judged on others."""
+    test, n = runs[0].test, len(classes)
+    resamples = bootstrap(test.labels, test.groups)
+    picked_on, judged_on = [], []
+    for run in runs:
+        other, mask = folds(run)[0]
+        picked_on.append(ratio(np.bincount(other.labels, other.correct, n), np.bincount(other.labels, minlength=n)))
+        support = resamples.totals(test.labels, n, mask)
+        judged_on.append(ratio(resamples.totals(test.labels, n, mask & run.test.correct), support))
+    seen, draws = np.mean(picked_on, 0), np.mean(judged_on, 0)
+    candidates = [c for c in range(n) if resamples.has_interval(c) and np.isfinite(seen[c] + draws[0, c])]
+    if not candidates:
+        text = f"As trained here, {name} has a weak class"
+        return Claim(f"weak-class-{name}", text, {name: runs}, skip="no class has enough test rows or groups")
+    weakest = min(candidates, key=lambda c: seen[c])
+    own, others = draws[:, weakest], average(np.delete(draws, weakest, 1))
+    gap = interval(own - others)
+    # Resampling understates the doubt in a small class with few errors, so the interval is never inside Wilson's.
+    plain = wilson(own[0] * support[0, weakest], support[0, weakest])
+    effect = Estimate(gap.value, min(gap.low, plain.low - others[0]), max(gap.high, plain.high - others[0]))
+    rows = "the validation rows" if has_validation(runs[0]) else "one half of the test rows and judged on the other"
+    return Claim(
+        f"weak-class-{name}",
+        f"As trained here, {name} finds the class “{classes[weakest]}” less often than the others",
+        {name: runs},
+        effect,
+        expect="below",
+        measure="its sensitivity minus their mean",
+        architecture=False,
+        note=f"The class was picked on {rows}.",
+    )

@@ -1,0 +1,190 @@
+"""Look at the data first: could a model score well on this test set without learning what we want it to learn?"""
+
+from collections.abc import Mapping, Sequence
+from math import ceil
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from capsnb.drawing.labels import class_labels, class_ticks, label
+from capsnb.drawing.panels import Panels, Where, captioned
+from capsnb.drawing.style import class_colours, styled
+from capsnb.drawing.tables import number_table
+from capsnb.errors import choose
+from capsnb.evidence import Evidence
+from capsnb.selection import pick_class, require, require_images
+from capsnb.verdicts import Finding
+
+STUDY, FROM_SCORES = None, True  # every report has it, and a summary holds its audit in place of findings
+MOST_CLASSES = 70  # a page's worth of pictures
+MOST_SKIPPED = 50
+ORDERS = ("at random", "least like the mean", "darkest")
+
+
+def table(study: Evidence) -> pd.DataFrame:
+    """The number of images of each class in each part."""
+    parts = _parts(study)
+    rows = {name: {part: counts[name] for part, counts in parts.items()} for name in study.classes}
+    return number_table(rows, "class", "Images by class and part.")
+
+
+def skipped_table(study: Evidence) -> pd.DataFrame:
+    """The first files that couldn't be read, and why."""
+    skipped = require(study.card.audit["skipped"], "No file was skipped")
+    rows = {item["file"]: {"reason": item["reason"]} for item in skipped[:MOST_SKIPPED]}
+    return number_table(rows, "file", f"Skipped files: {len(skipped):,}. Up to {MOST_SKIPPED} are listed.")
+
+
+def leak_table(study: Evidence) -> pd.DataFrame:
+    """How many sets of exact and of near duplicates there are, and how many cross parts or labels."""
+    duplicates, groups = _check(study, "duplicates"), study.card.audit["groups"]
+    rows = {kind: {key: n for key, n in found.items() if key != "examples"} for kind, found in duplicates.items()}
+    about_groups = "The data names no groups. If several images show one subject, that leak goes unseen."
+    if groups:
+        divided = f"{groups['across_parts']:,} of the {groups['count']:,} groups"
+        about_groups = f"The split is by {study.card.split}. It divides {divided}."
+    caption = "Sets of duplicates, those that cross parts or labels, and the test images with a copy in another part."
+    return number_table(rows, "duplicates", caption, about_groups)
+
+
+def plot(study: Evidence, ax: Where = None) -> Figure:
+    """A bar for each class, divided into its training, validation and test images."""
+    parts, credit = _parts(study), study.card.audit.get("credit")
+    panels = Panels(ax, height=min(1.4 + 0.24 * len(study.classes), 11))
+    draw_parts(panels.axes[0], parts)
+    totals = ", ".join(f"{sum(counts.values()):,} {part}" for part, counts in parts.items())
+    return captioned(
+        panels.figure,
+        f"Look for short bars, and for classes that lack a part. The images by part: {totals}.",
+        f"Source: {credit}." if credit else "",
+    )
+
+
+def plot_examples(study: Evidence, ax: Where = None) -> Figure:
+    """The first image of each class."""
+    members = _members(study)
+    images = require_images(study, [rows[0] for rows in members.values()])
+    caption = "The first image of each class. Can you still see what sets it apart?"
+    return captioned(_draw_one_for_each_class(images, list(members), ax), caption)
+
+
+def plot_means(study: Evidence, ax: Where = None) -> Figure:
+    """Each class's mean image."""
+    members = _members(study)
+    means = np.array([require_images(study, rows).mean(0) for rows in members.values()])
+    fig = _draw_one_for_each_class(means.round().astype(np.uint8), list(members), ax)
+    return captioned(fig, "Class means. Look for backgrounds that differ.")
+
+
+def plot_duplicates(study: Evidence, ax: Where = None) -> Figure:
+    """The worst few duplicates, in pairs."""
+    examples = [example for found in _check(study, "duplicates").values() for example in found["examples"][:3]]
+    rows, titles = [], []
+    for example in require(examples, "There are no duplicates to show"):
+        for copy in (0, 1):
+            rows.append(example["rows"][copy])
+            titles.append("\n".join(label(example[key][copy], 16) for key in ("files", "labels", "parts")))
+    caption = "Some duplicates in pairs, with file, label and part. Check that they match."
+    return captioned(draw_gallery(require_images(study, rows), titles, 6, ax), caption)
+
+
+def plot_shortcut(study: Evidence, ax: Where = None) -> Figure:
+    """The accuracy from eight border pixels, beside that of always naming the largest class."""
+    panels = Panels(ax, height=1.7)
+    draw_shortcut(panels.axes[0], _check(study, "shortcut"))
+    caption = "A longer upper bar means that the border gives the class away. Its line is a 95% interval."
+    return captioned(panels.figure, caption)
+
+
+def plot_class(study: Evidence, ax: Where = None, *, of_class: str, images: str = "at random") -> Figure:
+    """Twenty images of a class, chosen in one of `ORDERS`."""
+    x = require_images(study, np.flatnonzero(study.card.labels == pick_class(study.classes, of_class)))
+    if choose("order", images, ORDERS) == "at random":
+        rank = np.random.default_rng(0).random(len(x))
+    elif images == "darkest":
+        rank = x.mean((1, 2, 3))
+    else:
+        rank = -np.abs(x - x.mean(0, dtype=np.float32)).mean((1, 2, 3))
+    caption = "Up to 20 images of a class. Look for wrong labels, blank images, text and frames."
+    return captioned(draw_gallery(x[rank.argsort()[:20]], columns=10, ax=ax), caption)
+
+
+def pictured_classes(study: Evidence) -> list[str]:
+    """The choices of `plot_class`."""
+    return list(_members(study))
+
+
+def findings(study: Evidence) -> list[Finding]:
+    """The audit's warnings. They are about the data alone, so their verdict is "warning"."""
+    warnings = study.card.audit["warnings"]
+    return [Finding(f"data-{number}", "data", "warning", text) for number, text in enumerate(warnings, 1)]
+
+
+@styled
+def draw_parts(ax: Axes, parts: Mapping[str, Mapping[str, int]]) -> None:
+    """One bar for each class, divided into its training, validation and test images."""
+    classes = list(next(iter(parts.values())))
+    left = np.zeros(len(classes))
+    for (part, counts), tint in zip(parts.items(), class_colours(len(parts)), strict=True):
+        widths = [counts[name] for name in classes]
+        ax.barh(range(len(classes)), widths, left=left, color=tint, label=part)
+        left += widths
+    class_ticks(ax, classes, "y")
+    ax.set(xlabel="Images", ylabel="Class", xlim=(0, 1.03 * left.max()), ylim=(len(classes) - 0.5, -0.5))
+    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
+    ax.legend(ncols=len(parts), loc="lower center", bbox_to_anchor=(0.5, 1))
+
+
+@styled
+def draw_gallery(images: np.ndarray, titles: Sequence[str] = (), columns: int = 8, ax: Where = None) -> Figure:
+    """A grid of uint8 images on one axes. The titles must be safe already: see `labels.label`."""
+    rows = ceil(len(images) / columns)
+    tall = min(7.2 / columns * images.shape[1] / images.shape[2], 1.6)
+    heading = 0.15 * max((title.count("\n") + 1 for title in titles), default=0)
+    panels = Panels(ax, height=rows * (tall + heading) + 0.1)
+    (frame,) = panels.axes
+    frame.set_axis_off()
+    for position, image in enumerate(images):
+        row, column = divmod(position, columns)
+        corner = (column + 0.05) / columns, 1 - (row + 1) / rows
+        cell = frame.inset_axes((*corner, 0.9 / columns, 0.9 * tall / (tall + heading) / rows))
+        cell.imshow(image, cmap="gray", vmin=0, vmax=255)
+        cell.set_axis_off()
+        cell.set_title(titles[position] if titles else "", fontsize=8, pad=3)
+    return panels.figure
+
+
+@styled
+def draw_shortcut(ax: Axes, shortcut: Mapping[str, Any]) -> None:
+    """The accuracy from border pixels, with its interval, beside that of always naming the largest class."""
+    value, low, high = (shortcut["accuracy"][end] for end in ("value", "low", "high"))
+    names = [f"largest class: {shortcut['baseline']:.1%}", f"eight border pixels: {value:.1%}"]
+    ax.barh(names, [shortcut["baseline"], value], color=["#999999", *class_colours(1)])
+    if low is not None:
+        ax.errorbar(value, 1, xerr=[[value - low], [high - value]], color="black", capsize=4)
+    ax.set(xlim=(0, 1), xlabel="Test accuracy")
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+
+
+def _parts(study: Evidence) -> dict[str, dict[str, int]]:
+    audit = study.card.audit
+    return audit.get("parts", {"test": audit["counts"]})  # a table of scores has no training part
+
+
+def _check(study: Evidence, name: str) -> dict[str, Any]:
+    return require(study.card.audit.get(name, {}), "This check needs the images, and this study has only scores")
+
+
+def _members(study: Evidence) -> dict[str, np.ndarray]:
+    """The rows of each of the first classes that have any."""
+    labels = study.card.labels
+    return {study.classes[index]: np.flatnonzero(labels == index) for index in np.unique(labels)[:MOST_CLASSES]}
+
+
+def _draw_one_for_each_class(images: np.ndarray, classes: Sequence[str], ax: Where) -> Figure:
+    titles = class_labels(classes, 14)
+    return draw_gallery(images, titles, 7 if max(map(len, titles)) > 8 else 10, ax)

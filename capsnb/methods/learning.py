@@ -1,0 +1,163 @@
+"""Learning curves and the accuracy paradox: did a model learn more than the class shares and its training images?"""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from capsnb.drawing.intervals import draw_by_model
+from capsnb.drawing.labels import label
+from capsnb.drawing.panels import Panels, Where, captioned
+from capsnb.drawing.style import colours, styled
+from capsnb.drawing.tables import number_table
+from capsnb.evidence import TEST, Card, Evidence, Run
+from capsnb.methods import confusion
+from capsnb.metrics import Estimate, mean_interval
+from capsnb.metrics.confusion import always
+from capsnb.metrics.evaluation import estimates
+from capsnb.metrics.intervals import average
+from capsnb.selection import once, pick_class, require
+from capsnb.verdicts import Claim, Finding, judge
+
+STUDY, FROM_SCORES = "core", True
+MEASURES = {"accuracy": "Accuracy", "balanced_accuracy": "Balanced accuracy", "macro_f1": "Macro F1"}
+
+
+def largest_class_run(card: Card, like: Run) -> Run:
+    """The baseline that always answers the largest class outside the test set, or within it if that is all there is."""
+    known = card.labels[card.parts != TEST]
+    largest = int(np.bincount(known if len(known) else card.labels).argmax())
+    return Run("largest class", "labels", always(largest, like.test))
+
+
+def baseline(study: Evidence) -> Run:
+    """That baseline, on the core study's test rows."""
+    return largest_class_run(study.card, study.core()[study.models[0]][0])
+
+
+def table(study: Evidence) -> pd.DataFrame:
+    """Each model's accuracy, balanced accuracy and macro F1, and those of always answering the largest class."""
+    return number_table(_against_baseline(study), "model", "With 95% intervals.", headings=MEASURES)
+
+
+def history_table(study: Evidence) -> pd.DataFrame:
+    """The loss and accuracy after each epoch, on the training and validation images."""
+    rows = {
+        (name, seed, epoch + 1): {key: values[epoch] for key, values in run.history.items()}
+        for name, runs in _with_history(study).items()
+        for seed, run in enumerate(runs)
+        for epoch in range(len(run.history["loss"]))
+    }
+    return number_table(rows, ["model", "seed", "epoch"], "The numbers behind the learning curves.")
+
+
+def plot(study: Evidence, ax: Where = None) -> Figure:
+    """Each model beside the baseline: in accuracy, in balanced accuracy and in macro F1."""
+    return captioned(
+        draw_by_model(_against_baseline(study), MEASURES, ax=ax),
+        f"The baseline always answers “{study.classes[baseline(study).test.predicted[0]]}”.",
+        "Read each model from it, not from 0. A model whose accuracy is well above its balanced accuracy is",
+        "leaning on the large classes. Lines are 95% intervals, and may be shorter than the dots.",
+    )
+
+
+def plot_curves(study: Evidence, ax: Where = None) -> Figure:
+    """The learning curves of the models that capsnb trained."""
+    trained = _with_history(study)
+    others = [name for name in study.models if name not in trained]
+    return captioned(
+        draw_curves(trained, ax),
+        "One pair of lines for each seed. The large dot marks the weights that were kept. A widening gap between the",
+        "lines is overfitting. If the dot is on the last epoch, longer training would probably have helped.",
+        f"There is no training history for {', '.join(others)}." if others else "",
+    )
+
+
+def plot_mix(study: Evidence, ax: Where = None, *, common_class: str, share: float = 0.5) -> Figure:
+    """Each model's accuracy if one class made up this share of the images."""
+    return captioned(
+        draw_mix(_sensitivities(study), pick_class(study.classes, common_class), common_class, share, ax),
+        "The other classes split the remaining images evenly. Where the dotted line passes a model's line,",
+        "ignoring the image becomes more accurate than using that model.",
+    )
+
+
+def hardest_classes(study: Evidence) -> list[str]:
+    """The classes that have test images, starting with those that the models find least often."""
+    found = np.sum(list(_sensitivities(study).values()), 0)
+    return [study.classes[index] for index in np.argsort(found, kind="stable") if np.isfinite(found[index])]
+
+
+@once
+def findings(study: Evidence) -> list[Finding]:
+    """Whether each model beats the baseline, and whether it does better on its training images."""
+    claims, guessed = [], baseline(study).test.correct
+    for name, runs in study.core().items():
+        text = "is more accurate than always answering the largest class"
+        claims.append(_claim("beats-majority", name, runs, text, [1.0 * run.test.correct - guessed for run in runs]))
+        if all("train_accuracy" in run.info for run in runs):
+            text = "is more accurate on its training images than on the test images"
+            gaps = [float(run.info["train_accuracy"]) - run.test.correct for run in runs]
+            claims.append(_claim("overfits", name, runs, text, gaps))
+    return judge(study, STUDY, claims)
+
+
+@styled
+def draw_curves(models: Mapping[str, Sequence[Run]], ax: Where = None) -> Figure:
+    """Accuracy and loss by epoch, with a row for each model, a line for each seed, and a dot on the kept epoch."""
+    panels, tints = Panels(ax, len(models), 2, height=0.7 + 1.9 * len(models)), colours(models)
+    for row, (name, runs) in zip(panels.grid, models.items(), strict=True):
+        for panel, key in zip(row, ("accuracy", "loss"), strict=True):
+            for run in runs:
+                training, validation = run.history[key], run.history.get(f"val_{key}", [])
+                kept = [run.info["best_epoch"]] if validation and "best_epoch" in run.info else []
+                panel.plot(range(1, len(training) + 1), training, ".--", color=tints[name], alpha=0.6, markersize=3)
+                panel.plot(range(1, len(validation) + 1), validation, "o-", color=tints[name], markevery=kept)
+            panel.set(title=label(name), xlabel="Epoch", ylabel=key.capitalize())
+            panel.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+            panel.grid(True)
+    panels.legend(panels.axes[0].lines[:2], ["training", "validation"], loc="outside upper right", ncols=2)
+    return panels.figure
+
+
+@styled
+def draw_mix(sensitivities: Mapping[str, np.ndarray], index: int, name: str, share: float, ax: Where = None) -> Figure:
+    """Each model's accuracy if one class made up `share` of the images, and the others split the rest evenly."""
+    panels, tints = Panels(ax, height=3.4), colours(sensitivities)
+    (panel,) = panels.axes
+
+    def line(title: str, others: float, own: float, color: str, style: str) -> None:
+        accuracy = (1 - share) * others + share * own
+        text = f"{title}: {accuracy:.1%}"
+        panel.plot([0, share, 1], [others, accuracy, own], style, color=color, markevery=[1], label=text)
+
+    for model, rates in sensitivities.items():
+        line(label(model), float(average(np.delete(rates, index))), rates[index], tints[model], "o-")
+    line("always this class", 0.0, 1.0, "black", "o:")
+    panel.axvline(share, color="#bbbbbb", linewidth=1, zorder=0)
+    panel.set(xlabel=f"Share of “{label(name)}” among the images", ylabel="Accuracy", xlim=(0, 1), ylim=(0, 1.03))
+    panels.legend(*panel.get_legend_handles_labels(), loc="outside right upper")
+    return panels.figure
+
+
+def _against_baseline(study: Evidence) -> dict[str, dict[str, Estimate]]:
+    guesser = baseline(study)
+    measured = confusion.measured(study) | {guesser.name: estimates([guesser], areas=False)}
+    return {name: {key: overall[key] for key in MEASURES} for name, (overall, _) in measured.items()}
+
+
+def _with_history(study: Evidence) -> dict[str, list[Run]]:
+    trained = {name: runs for name, runs in study.core().items() if all(run.history for run in runs)}
+    return require(trained, f"Learning curves need a training history, and there is none for {', '.join(study.models)}")
+
+
+def _sensitivities(study: Evidence) -> dict[str, np.ndarray]:
+    measured = confusion.measured(study)
+    return {name: np.array([rates["sensitivity"].value for rates in measured[name][1]]) for name in measured}
+
+
+def _claim(key: str, name: str, runs: Sequence[Run], text: str, gaps: list[np.ndarray]) -> Claim:
+    effect = mean_interval(gaps, runs[0].test.labels, runs[0].test.groups)
+    return Claim(f"{key}-{name}", f"As trained here, {name} {text}", {name: runs}, effect, architecture=False)

@@ -1,0 +1,269 @@
+"""ROC and PR curves: how well does a class's score separate it from the rest, and where should the line be drawn?"""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from capsnb.drawing.intervals import draw_by_class
+from capsnb.drawing.labels import class_labels, label
+from capsnb.drawing.panels import Panels, Where, captioned
+from capsnb.drawing.style import class_colours, colours, styled
+from capsnb.drawing.tables import number_table
+from capsnb.evidence import Choice, Evidence, Run
+from capsnb.metrics.curves import Curve, accepted, area_draws, curve, half_total_error_draws
+from capsnb.metrics.evaluation import estimates
+from capsnb.metrics.holdout import source
+from capsnb.metrics.intervals import Estimate, average, interval, over_seeds, ratio
+from capsnb.selection import once, pick_class, pick_model, require, scored_models
+from capsnb.verdicts import Claim, Finding, judge
+
+STUDY, FROM_SCORES = "core", True
+MOST_NAMED = 10  # classes that get a colour and a name
+AREAS = {"roc_auc": "ROC area", "average_precision": "PR area", "equal_error_rate": "Equal error rate"}
+_ONLY_LABELS = "Curves need scores, and there are only predicted labels for {model}."
+
+
+def table(study: Evidence) -> pd.DataFrame:
+    """Each model's ROC area, PR area and two error rates, averaged over the classes."""
+    rows, models = {}, scored_models(study)
+    for name, (overall, _) in _measured(study).items():
+        half_total = interval(np.mean([half_total_error_draws(run) for run in models[name]], axis=0))
+        rows[name] = {key: overall[key] for key in AREAS} | {"half_total_error_rate": half_total}
+    sources = " or ".join(dict.fromkeys(source(runs[0]) for runs in models.values()))
+    return number_table(
+        rows,
+        "model",
+        "Macro averages with 95% intervals. They skip any class with no test images.",
+        f"The thresholds of the half total error rate come from {sources}.",
+        headings=AREAS | {"half_total_error_rate": "Half total error rate"},
+        sideways=True,
+    )
+
+
+def class_table(study: Evidence) -> pd.DataFrame:
+    """Each model's areas for each class against the rest."""
+    rows = {
+        (model, name): {key: measured[key] for key in AREAS}
+        for model, (_, per_class) in _measured(study).items()
+        for name, measured in zip(study.classes, per_class, strict=True)
+    }
+    return number_table(rows, ["model", "class"], "With 95% intervals.", headings=AREAS)
+
+
+def plot(study: Evidence, ax: Where = None, *, model: str | None = None) -> Figure:
+    """The ROC and PR curves of one model's classes. With several models and none named, a curve for each model."""
+    guides = "Dotted lines mark guessing on the left, and equal F1 on the right."
+    if model is None and len(models := scored_models(study)) > 1:
+        fig = draw_models({name: runs[0] for name, runs in models.items()}, study.classes, ax)
+        return captioned(fig, "The higher curve is the better model.", guides)
+    return captioned(
+        draw_curves(_first_run(study, model), study.classes, ax),
+        "Look for classes that sag on the right but look fine on the left.",
+        guides,
+        "Past ten classes, the ten with the lowest PR area are named.",
+    )
+
+
+def plot_areas(study: Evidence, ax: Where = None) -> Figure:
+    """Each class's ROC area, PR area and equal error rate."""
+    per_class = {name: rows for name, (_, rows) in _measured(study).items()}
+    caption = "Each class's areas. Compare the scales of the first two panels. In the third, lower is better."
+    return captioned(draw_by_class(per_class, study.classes, AREAS, ax), caption)
+
+
+def plot_threshold(
+    study: Evidence, ax: Where = None, *, positive_class: str, threshold: float = 0.5, model: str | None = None
+) -> Figure:
+    """One threshold on a class's curves. For scores that go beyond 0 to 1, it is a share of their range."""
+    run, index = _first_run(study, model), pick_class(study.classes, positive_class)
+    scores = run.test.scores[:, index]
+    cut = np.interp(threshold, [0, 1], [min(0, scores.min()), max(1, scores.max())])
+    title = f"{label(run.name)}: accept “{label(positive_class)}” from a score of {cut:.2f}"
+    return captioned(
+        draw_operating_point(run.test.labels == index, scores, scores >= cut, title, ax=ax),
+        "The dot is one threshold, seen on both curves. As it rises, false alarms turn into misses.",
+    )
+
+
+def plot_costs(
+    study: Evidence,
+    ax: Where = None,
+    *,
+    positive_class: str,
+    cost_of_a_miss: float = 10,
+    prevalence: float = 0.1,
+    model: str | None = None,
+) -> Figure:
+    """The cheapest threshold if a miss costs this many false alarms, and the class has this prevalence."""
+    run, index = _first_run(study, model), pick_class(study.classes, positive_class)
+    positive = run.test.labels == index
+    share = positive.mean()
+    weight = prevalence / (1 - prevalence) * (1 - share) / share  # how many positives each one here stands for
+    passed = accepted(run, index, cost=cost_of_a_miss * weight)
+    title = f"{label(run.name)}: the cheapest threshold for “{label(positive_class)}”"
+    if np.isnan(passed).any():
+        title = f"Too few images of “{label(positive_class)}” to choose a threshold"
+    return captioned(
+        draw_operating_point(positive, run.test.scores[:, index], passed, title, prevalence, ax),
+        "Change the prevalence: the PR curve moves and the ROC curve stays. Change the cost: only the dot moves.",
+    )
+
+
+def weakest_classes(study: Evidence) -> dict[str, Choice]:
+    """The choices of `plot_threshold` and `plot_costs`, with the lowest PR area first."""
+    areas = class_table(study)["average_precision"].dropna().sort_values(kind="stable")
+    choices = {f"{name} ({model})": Choice(model=model, positive_class=name) for model, name in areas.index}
+    return require(choices, "Curves need test images of at least two classes")
+
+
+@once
+def findings(study: Evidence) -> list[Finding]:
+    """M6: whether PR curves show weak small classes that ROC curves hide."""
+    claims = [
+        Claim(
+            f"M6-{name}",
+            f"For {name}, PR curves show a weakness in the small classes that ROC curves hide",
+            {name: runs},
+            partial(_hidden_weakness, study.repeats()),
+            measure="the large classes’ lead in PR area, less any lead in ROC area,",
+            note="A small class has fewer test images than the average class.",
+            skip=_obstacle(runs[0]),
+        )
+        for name, runs in study.core().items()
+    ]
+    return judge(study, STUDY, claims)
+
+
+@styled
+def draw_curves(run: Run, classes: Sequence[str], ax: Where = None) -> Figure:
+    """Each class against the rest. Among many classes, those with the lowest PR area are named and the rest grey."""
+    lines, names = _class_curves(run), class_labels(classes)
+    weakest_first = sorted(lines, key=lambda index: lines[index].areas()[1])
+    named = sorted(weakest_first[:MOST_NAMED])
+    tints = dict(zip(named, class_colours(len(named)), strict=True))
+    panels = Panels(ax, 1, 2, height=4.3)
+    roc, pr = panels.axes
+    _draw_frames(roc, pr)
+    for index, line in lines.items():
+        name = names[index] if index in named else ""
+        _draw_line(roc, pr, line, line.hits[-1] / len(run.test.labels), tints.get(index, "#d5d5d5"), name)
+    panels.title(label(run.name))
+    if named:
+        columns = 3 if max(map(len, names)) > 10 else 5
+        panels.legend(*roc.get_legend_handles_labels(), loc="outside lower center", ncols=columns)
+    return panels.figure
+
+
+@styled
+def draw_models(models: Mapping[str, Run], classes: Sequence[str], ax: Where = None) -> Figure:
+    """A curve for each model: that of the second of two classes, or else the mean of the classes' curves."""
+    panels, tints = Panels(ax, 1, 2, height=4.0), colours(models)
+    roc, pr = panels.axes
+    _draw_frames(roc, pr)
+    grid = np.linspace(0, 1, 501)
+    for name, run in models.items():
+        lines = [line for index, line in _class_curves(run).items() if index or len(classes) > 2]
+        if not lines:
+            continue
+        sensitivity = [np.interp(grid, line.false_positive_rate, line.sensitivity) for line in lines]
+        precision = [line.precision[np.searchsorted(line.sensitivity, grid[1:])] for line in lines]
+        roc.plot(np.r_[0, grid], np.r_[0, np.mean(sensitivity, 0)], color=tints[name], linewidth=1.3, label=label(name))
+        pr.plot(grid[1:], np.mean(precision, 0), color=tints[name], linewidth=1.3)
+    panels.title("Mean of the classes" if len(classes) > 2 else f"Class “{label(classes[1])}”")
+    panels.legend(*roc.get_legend_handles_labels(), loc="outside lower center", ncols=4)
+    return panels.figure
+
+
+@styled
+def draw_operating_point(
+    positive: np.ndarray,
+    scores: np.ndarray,
+    accepted: np.ndarray,
+    title: str,
+    prevalence: float | None = None,
+    ax: Where = None,
+) -> Figure:
+    """Where accepting these images lands on a class's curves, and its errors, at the test's prevalence or another."""
+    prevalence = float(positive.mean()) if prevalence is None else prevalence
+    sensitivity, false_rate = accepted[positive].mean(), accepted[~positive].mean()
+    panels = Panels(ax, 1, 3, height=3.1, width_ratios=[3, 3, 2])
+    roc, pr, errors = panels.axes
+    _draw_frames(roc, pr)
+    _draw_line(roc, pr, curve(positive, scores), prevalence, "#222222")
+    roc.plot(false_rate, sensitivity, "o", color="#d55e00", zorder=4)
+    pr.plot(sensitivity, _precision(sensitivity, false_rate, prevalence), "o", color="#d55e00", zorder=4)
+    counts = 1000 * np.nan_to_num([prevalence * (1 - sensitivity), (1 - prevalence) * false_rate])
+    errors.bar_label(errors.bar(["misses", "false\nalarms"], counts, color="#d55e00"), fmt="%.1f")
+    errors.set(title="Per 1,000 images", yticks=[], ylim=(0, 1.15 * max(1000 * prevalence, *counts)))
+    panels.title(title)
+    return panels.figure
+
+
+@once
+def _measured(study: Evidence) -> dict[str, tuple[dict[str, Estimate], list[dict[str, Estimate]]]]:
+    _first_run(study, None)  # some model must have scores
+    return {name: estimates(runs) for name, runs in scored_models(study).items()}
+
+
+def _first_run(study: Evidence, model: str | None) -> Run:
+    models = scored_models(study)
+    return models[pick_model(study, models, model, _ONLY_LABELS)][0]
+
+
+def _class_curves(run: Run) -> dict[int, Curve]:
+    """By the class's index. A class needs both its own test images and others."""
+    lines = {index: curve(run.test.labels == index, scores) for index, scores in enumerate(run.test.scores.T)}
+    return {index: line for index, line in lines.items() if line.defined}
+
+
+def _draw_frames(roc: Axes, pr: Axes) -> None:
+    roc.plot([0, 1], [0, 1], ":", color="#999999", linewidth=1)
+    for f1 in (0.2, 0.4, 0.6, 0.8):
+        sensitivity = np.linspace(f1 / (2 - f1), 1, 40)
+        pr.plot(sensitivity, f1 * sensitivity / (2 * sensitivity - f1), ":", color="#999999", linewidth=1)
+        pr.text(0.97, f1 / (2 - f1) - 0.02, f"F1 {f1}", size=7, color="#666666", ha="right", va="top")
+    roc.set(xlabel="False positive rate", ylabel="Sensitivity", title="ROC")
+    pr.set(xlabel="Sensitivity", ylabel="Precision", title="PR")
+    for ax in (roc, pr):
+        ax.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03), xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
+
+
+def _draw_line(roc: Axes, pr: Axes, line: Curve, prevalence: float, color: str, name: str = "") -> None:
+    x, y = line.false_positive_rate, line.sensitivity
+    kept = np.unique(np.searchsorted(x + y, np.linspace(0, 2, 2000)))  # as many points as a picture can show
+    x, y = x[kept], y[kept]
+    style: dict[str, Any] = {"color": color, "linewidth": 1.3, "zorder": 3 if name else 2}
+    roc.plot(x, y, label=name, **style)
+    precision = _precision(y, x, prevalence)
+    pr.plot(y, np.r_[precision[1], precision[1:]], drawstyle="steps-pre", **style)
+
+
+def _precision(sensitivity: np.ndarray | float, false_rate: np.ndarray | float, prevalence: float) -> np.ndarray:
+    return ratio(prevalence * sensitivity, prevalence * sensitivity + (1 - prevalence) * false_rate)
+
+
+def _obstacle(run: Run) -> str:
+    if run.kind == "labels":
+        return "curves need scores, and only predicted labels were given"
+    _, support = np.unique(run.test.labels, return_counts=True)
+    return "no class is twice the size of another" if support.max() < 2 * support.min() else ""
+
+
+def _hidden_weakness(repeats: list[list[Run]], runs: Sequence[Run]) -> Estimate:
+    present, support = np.unique(runs[0].test.labels, return_counts=True)
+    small, large = present[support < support.mean()], present[support >= support.mean()]
+
+    def large_minus_small(run: Run, area: str) -> np.ndarray:
+        draws = area_draws(run.test)[area]
+        return average(draws[:, large]) - average(draws[:, small])
+
+    def hidden(run: Run) -> np.ndarray:
+        return large_minus_small(run, "average_precision") - np.maximum(large_minus_small(run, "roc_auc"), 0)
+
+    borrowed = [seeds for seeds in repeats if len(runs) == 1 and seeds[0].name == runs[0].name]
+    return over_seeds([hidden(run) for run in runs], [[hidden(run)[0] for run in seeds] for seeds in borrowed])

@@ -1,0 +1,86 @@
+"""Paired effects for the studies that retrain a network with one thing changed, such as routing and ablation."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from capsnb.evidence import Evidence, Probe, Run, Scored
+from capsnb.metrics.intervals import Estimate, add_seeds, mean_interval, rate_interval
+from capsnb.specs import RunSpec
+
+Measure = Callable[[Run], tuple[Scored, np.ndarray]]  # some rows, and a value for each
+
+
+def spec_of(run: Run) -> RunSpec:
+    assert run.spec is not None, "only tables of scores have no spec, and they are never retrained"
+    return run.spec
+
+
+def accuracy(run: Run) -> tuple[Scored, np.ndarray]:
+    return run.test, run.test.correct
+
+
+def training_gap(run: Run) -> tuple[Scored, np.ndarray]:
+    """Training accuracy less validation accuracy."""
+    held_out = run.validation or run.test
+    return held_out, float(run.info["train_accuracy"]) - held_out.correct
+
+
+def share_of_rows(hits: np.ndarray, scored: Scored) -> Estimate:
+    """The share of these rows for which something holds."""
+    return rate_interval(hits, scored.labels, scored.groups)
+
+
+def mean_over_runs(runs: Sequence[Run], measure: Measure = accuracy) -> Estimate:
+    """A measure's mean over runs, with an interval for the choice of images alone."""
+    scored, values = measure(runs[0])
+    if len(runs) == 1 and values.dtype == bool:
+        return share_of_rows(values, scored)
+    return mean_interval(_by_seed(runs, measure), scored.labels, scored.groups)
+
+
+def difference_of_runs(
+    first: Sequence[Run], second: Sequence[Run], measure: Measure = accuracy, borrowed: Sequence[Sequence[Run]] = ()
+) -> Estimate:
+    """`first` minus `second`, with the variance between seeds. Runs that share a seed count as one, their mean."""
+    scored, _ = measure(first[0])
+    a, b = _by_seed(first, measure), _by_seed(second, measure)
+    paired = _paired(a.mean(0) - b.mean(0), scored)
+    other_seeds = [[float(measure(run)[1].mean()) for run in runs if not run.flag] for runs in borrowed]
+    return add_seeds(paired, a.mean(1).tolist(), b.mean(1).tolist(), borrowed=other_seeds)
+
+
+def repeats_to_borrow_from(study: Evidence, runs: Sequence[Run]) -> list[list[Run]]:
+    """Repeats of a network that is among these runs with one seed. Several seeds bring their own variance."""
+    networks = [spec_of(run).model for run in runs]
+    return [seeds for seeds in study.repeats() if networks.count(spec_of(seeds[0]).model) == 1]
+
+
+def probed_rows(run: Run, probe: Probe) -> Scored:
+    """The run's own scores on the rows that a probe looked at, in the probe's order."""
+    test, order = run.test, np.argsort(run.test.rows)
+    at = order[np.searchsorted(test.rows, probe.arrays["rows"], sorter=order)]
+    return Scored(test.rows[at], test.labels[at], test.scores[at], None if test.groups is None else test.groups[at])
+
+
+def accuracy_lost(before: np.ndarray, after: np.ndarray, scored: Scored) -> Estimate:
+    """The accuracy lost when one model's predictions change from `before` to `after`."""
+    return _paired(1.0 * (before == scored.labels) - (after == scored.labels), scored)
+
+
+def _paired(differences: np.ndarray, scored: Scored) -> Estimate:
+    """The mean difference. If no image tells two models apart, it is as doubtful as a rate that was never seen."""
+    if np.ptp(differences) > 1e-9:
+        return mean_interval(differences, scored.labels, scored.groups)
+    value = float(differences[0])
+    unseen = share_of_rows(np.zeros(len(differences), bool), scored).high
+    return Estimate(value, value - unseen, value + unseen)
+
+
+def _by_seed(runs: Sequence[Run], measure: Measure) -> np.ndarray:
+    """Only the seeds that every network has, so that the networks weigh alike."""
+    networks = {spec_of(run).model for run in runs}
+    counts = Counter(spec_of(run).seed for run in runs)
+    seeds = sorted(seed for seed, count in counts.items() if count == len(networks))
+    return np.array([np.mean([measure(run)[1] for run in runs if spec_of(run).seed == seed], 0) for seed in seeds])

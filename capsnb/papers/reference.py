@@ -1,0 +1,144 @@
+"""The reference study: the papers' experiments on the papers' data, and the verdicts that its evidence gives."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from capsnb import methods
+from capsnb.errors import choose
+from capsnb.experiments.plans import REPEATS
+from capsnb.metrics.retrained import mean_over_runs
+from capsnb.papers import leakage
+from capsnb.papers.claims import CLAIMS, PaperClaim, combined
+from capsnb.study import Study
+from capsnb.study.images import BOOK
+
+
+@dataclass(frozen=True)
+class Part:
+    dataset: str
+    studies: tuple[str, ...]
+    split: str = "image"
+    models: str | None = None
+    seeds: int | None = None
+    partial: str = ""  # how the book's copy falls short of the paper's data
+
+    def study(self, profile: str, store: str | Path | None = None, **options: Any) -> Study:
+        """This part on the user's copy of the data. An option that is None keeps the part's own setting."""
+        given = {name: value for name, value in options.items() if value is not None}
+        own: dict[str, Any] = {"models": self.models, "split": self.split, "seeds": self.seeds}
+        return Study(self.dataset, profile, store, **(own | given))
+
+
+# In the order of training
+PARTS = {
+    "tomato": Part("tomato", ("core", REPEATS)),
+    "leakage": Part("tomato", (REPEATS,), split="group", seeds=1),  # the choice of test groups outweighs the seed
+    "covid": Part("covid", ("core",), models="di,dr", partial="15,936 of the 21,165 X-rays"),
+    "cifar10": Part("cifar10", ("core",), models="di,dr", partial="15,000 of the 50,000 training images"),
+    "routing": Part("tomato", ("routing",)),
+    "ablation": Part("tomato", ("ablation",)),
+    "capture": Part("mnist", ("capture",)),
+    "imbalance": Part("letters", ("imbalance",), partial="enough letters for half the paper's counts"),
+}
+# Test accuracies in Mensah and Ayidzoe 2022
+PUBLISHED = {"tomato": {"di": 0.9303, "dr": 0.9055}, "covid": {"di": 0.8917}, "cifar10": {"di": 0.7658, "dr": 0.6721}}
+
+PUBLISHED_ABLATION = {  # by the layers left out
+    (): 0.9303,
+    ("conv1",): 0.9106,
+    ("conv2",): 0.9223,
+    ("conv3",): 0.9018,
+    ("conv1", "conv2"): 0.9045,
+    ("conv1", "conv3"): 0.8987,
+    ("conv2", "conv3"): 0.9002,
+}
+
+
+@cache
+def book_study(name: str) -> Study:
+    """The evidence that the book shows for a part."""
+    part = PARTS[choose("part", name, PARTS)]
+    return Study(BOOK + part.dataset, "reference", models=part.models, split=part.split, seeds=part.seeds)
+
+
+def part_of(chapter: str) -> str:
+    """The part that a chapter shows."""
+    return next((study for study in PARTS if chapter in methods.chapters_of([study])), "tomato")
+
+
+def setting(name: str) -> str:
+    """What a part's evidence was measured on, and where that isn't the paper's setting."""
+    part, study = PARTS[name], book_study(name)
+    specs = [job.spec for job in study.jobs(part.studies[:1])]
+    width, seeds = specs[0].model.width, len({spec.seed for spec in specs})
+    shown_images = max(spec.training.epochs * spec.training.images for spec in specs)
+    text = (
+        f"Measured on {part.dataset}, split by {study.card.split}, under the {study.profile.name} profile: "
+        f"{'full width' if width == 1 else f'width {width:g}'}, {shown_images:,} images shown in training, "
+        f"and {'one seed' if seeds == 1 else f'up to {seeds} seeds'}."
+    )
+    if gaps := " and ".join(_limits(name).values()):
+        text += f" Since {gaps}, a result here can't refute one in the paper's setting."
+    return text
+
+
+def _limits(name: str) -> dict[str, str]:
+    """How a part falls short of the paper's setting: in two words, and in a clause."""
+    part = PARTS[name]
+    narrow = any(job.spec.model.width < 1 for job in book_study(name).jobs(part.studies[:1]))
+    limits = {"narrow networks": "the networks are narrow"} if narrow else {}
+    return limits | ({"partial data": f"our copy has {part.partial}"} if part.partial else {})
+
+
+def summary() -> dict[str, Any]:
+    """The book's summary.json: tomato's core study, every study's findings, the papers' claims and both splits."""
+    whole = book_study("tomato").summary("core")
+    found = {name: _findings(name) for name in PARTS if name not in ("tomato", "leakage", "covid")}
+    found["tomato"] = whole["findings"]
+    claims = [_judged(claim, found) for claim in CLAIMS]
+    leaks = [finding.to_json() for finding in leakage.findings(book_study("tomato"), book_study("leakage"))]
+    findings = [*found.pop("tomato"), *leaks, *(f for name in found if name != "cifar10" for f in found[name])]
+    # A claim with one finding of its own name is listed already.
+    findings += [_as_finding(claim) for claim in claims if claim["id"] not in {f["id"] for f in findings}]
+    return whole | {"findings": findings, "claims": claims, "splits": dict(_splits())}
+
+
+def _findings(name: str) -> list[dict[str, Any]]:
+    chapters = ["comparison"] if name == "cifar10" else methods.chapters_of([name])
+    return [finding.to_json() for chapter in chapters for finding in book_study(name).findings(chapter)]
+
+
+def _judged(claim: PaperClaim, found: dict[str, list[dict[str, Any]]]) -> dict[str, Any]:
+    by_id = {(part, finding["id"]): finding for part, findings in found.items() for finding in findings}
+    tests = [by_id[test] for test in claim.tests]
+    return {
+        "id": claim.id,
+        "text": claim.text,
+        "verdict": combined(test["verdict"] for test in tests),
+        "reported": claim.reported,
+        "test": claim.test,
+        "chapter": claim.chapter,
+        "findings": tests,
+        "limits": list(dict.fromkeys(limit for part, _ in claim.tests for limit in _limits(part))),
+        "setting": " ".join(dict.fromkeys(setting(part) for part, _ in claim.tests)),
+    }
+
+
+def _as_finding(claim: dict[str, Any]) -> dict[str, Any]:
+    """The effect is that of the first test which decides the claim."""
+    deciding = next(test for test in claim["findings"] if test["verdict"] == claim["verdict"])
+    text = " ".join(
+        [f"{claim['text']}.", *(f"{test['verdict'].title()}: {test['text']}" for test in claim["findings"])]
+    )
+    return deciding | {"id": claim["id"], "text": f"{text} {claim['setting']}"}
+
+
+def _splits() -> Iterator[tuple[str, dict[str, Any]]]:
+    """Under each split of tomato, the accuracy from border pixels and that of the narrow networks."""
+    for study in map(book_study, ("tomato", "leakage")):
+        runs, shortcut = study.runs(REPEATS), study.card.audit["shortcut"]
+        narrow = {name: mean_over_runs([run for run in runs if run.name == name]).to_json() for name in study.models}
+        yield study.card.split, {"baseline": shortcut["baseline"], "border": shortcut["accuracy"], "narrow": narrow}

@@ -1,0 +1,91 @@
+"""Pick the evidence that a method works on, or say in one line what is missing."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import copy
+from functools import wraps
+from typing import Any, TypeVar
+
+import numpy as np
+
+from capsnb.errors import MissingEvidence, choose
+from capsnb.evidence import Evidence, Probe, Run
+
+Found = TypeVar("Found")
+
+
+def once(function: Callable[[Evidence], Found]) -> Callable[[Evidence], Found]:
+    """Compute something once for each study, which keeps it in `computed` under the returned function."""
+
+    @wraps(function)
+    def remembered(study: Evidence) -> Found:
+        if remembered not in study.computed:
+            study.computed[remembered] = function(study)
+        return copy(study.computed[remembered])
+
+    return remembered
+
+
+def require(found: Found, need: str, left_out: Mapping[str, str] | None = None) -> Found:
+    """`found`, unless it is empty. `need` is a sentence with no full stop, and `left_out` gives each model's reason."""
+    if not found:
+        raise MissingEvidence(" ".join([f"{need}.", *left_out_notes(left_out or {})]))
+    return found
+
+
+def require_models(study: Evidence, what: str) -> None:
+    """Refuse a study that has scores alone."""
+    if not study.card.shape:
+        raise MissingEvidence(
+            f"{what} needs a model and its images, and this study has only scores. "
+            "Open one with Study(images, models=…)."
+        )
+
+
+def require_images(study: Evidence, rows: Any) -> np.ndarray:
+    """The images of these rows."""
+    if (images := study.images(rows)) is None:
+        name = study.card.name
+        reason = f"Get them with: capsnb data fetch {name}" if study.card.shape else "This study has only scores."
+        raise MissingEvidence(f"This needs the images. {reason}")
+    return images
+
+
+def pick_model(study: Evidence, found: Mapping[str, Any], model: str | None, lacking: str = "") -> str:
+    """The name of `model`, or else of the first one in `found`. `lacking` says why some {model} isn't there."""
+    if model is None and found:
+        return next(iter(found))
+    if model in found:
+        return str(model)
+    name = " or ".join(study.models) if model is None else choose("model", model, {**study.core(), **found})
+    raise MissingEvidence(lacking.format(model=name))
+
+
+def pick_class(classes: Sequence[str], name: Any) -> int:
+    """A class's index, from its name."""
+    return list(classes).index(choose("class", str(name), classes))
+
+
+def scored_models(study: Evidence) -> dict[str, list[Run]]:
+    """The core study's models that have scores, and not only predicted labels."""
+    return {name: runs for name, runs in study.core().items() if runs[0].kind != "labels"}
+
+
+def probes_by_model(study: Evidence, probe: str) -> dict[str, Probe]:
+    return {run.name: found for run, found in study.probes(probe)}
+
+
+def runs_and_probes(study: Evidence, probe: str) -> tuple[dict[str, list[Run]], dict[str, Probe]]:
+    """The one run that each model's probe looked at, as a claim wants it, and those probes."""
+    return {run.name: [run] for run, _ in study.probes(probe)}, probes_by_model(study, probe)
+
+
+def left_out_notes(reasons: Mapping[str, str], of: str = "") -> list[str]:
+    """Sentences from `Study.left_out`. `of` names the method, if the rest of the chapter still applies."""
+    where = f" of {of}" if of else ""
+    return [f"{name} is left out{where}: {reason}." for name, reason in reasons.items()]
+
+
+def failure_warnings(runs: Iterable[Run]) -> list[str]:
+    """A sentence for each run that failed to learn."""
+    flagged = [(run.spec.title if run.spec else run.name, run.flag) for run in runs if run.flag]
+    return [f"The run “{title}” {flag}, so it supports no finding." for title, flag in flagged]

@@ -1,0 +1,107 @@
+"""Open a study's images and their card. Where the images are missing or are another copy, the card is enough."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from capsnb.data import Dataset, MissingData, as_dataset, default_split, make_card, save_dataset
+from capsnb.errors import InputError
+from capsnb.evidence import Card
+from capsnb.specs import digest
+from capsnb.store import Store
+from capsnb.study.parameters import users_objects
+from capsnb.study.unseen import mark_unseen
+from capsnb.training import own
+
+BOOK = "book:"
+
+
+@dataclass(eq=False)
+class Images:
+    """Some of the arguments of `Study`. Nothing is read until it is asked for."""
+
+    dataset: Any
+    size: int
+    split: str | None
+    unseen: Any
+    models: Mapping[str, Any]
+    store: Store
+
+    @property
+    def book_name(self) -> str | None:
+        """The name in `book:NAME`, and None for any other data."""
+        from_book = isinstance(self.dataset, str) and self.dataset.startswith(BOOK)
+        return self.dataset.removeprefix(BOOK) if from_book else None
+
+    @cached_property
+    def data(self) -> Dataset | None:
+        """The images, or None if a named set isn't here."""
+        with suppress(MissingData):
+            return matching(self._read(), self.card) if self.book_name else self._read()
+        return None
+
+    @cached_property
+    def card(self) -> Card:
+        if self.book_name:
+            if card := self._stored_card(self.book_name, self.store.cards(shipped=True)):
+                return card
+            raise InputError(
+                f"The book has no evidence on {self.book_name!r} with this split and size. Leave out 'book:'."
+            )
+        if self.data is None:
+            for shipped in (False, True):
+                if card := self._stored_card(self.dataset, self.store.cards(shipped)):
+                    return card
+        data = self.required()
+        split = self.split or default_split(data)
+        key = digest([data.fingerprint, split, data.name, data.class_names, data.names, data.skipped, data.notes])
+        if (card := self.store.card(key)) is None:
+            card = make_card(data, split)
+            self.store.put_card(key, card)
+        return card
+
+    def required(self) -> Dataset:
+        """The images that the card describes, or else an error that says how to get them."""
+        if self.data is not None:
+            return self.data
+        name = self._read().name  # raises if there are none at all
+        raise InputError(f"Your {name} isn't the copy that the book used. To train on it, leave out 'book:'.")
+
+    def hand_on(self, folder: Path) -> dict[str, Any]:
+        """Notebook parameters for these images. They are saved as they were read, so no chapter resizes them again."""
+        parameters = {"dataset": self.dataset, "split": self.split, "size": self.size or None}
+        embedded = isinstance(self.dataset, str) and self.dataset == "digits" and not self._marks_unseen
+        if self.book_name or embedded or self.data is None:
+            return parameters
+        save_dataset(self.data, folder / "data.npz")
+        return parameters | {"dataset": str(folder / "data.npz")}
+
+    @property
+    def _marks_unseen(self) -> bool:
+        return self.unseen is not None or any(map(own.is_trained, users_objects(self.models).values()))
+
+    def _read(self) -> Dataset:
+        data = as_dataset(self.book_name or self.dataset, self.size or None)
+        return mark_unseen(data, self.unseen) if self._marks_unseen else data
+
+    def _stored_card(self, name: str, cards: Iterable[Card]) -> Card | None:
+        """A named set's card. As with the images themselves, the split is by group unless another is asked for."""
+        named = [card for card in cards if card.name == name]
+        fits = [card for card in named if self.split in (None, card.split) and self.size in (0, max(card.shape[:2]))]
+        return min(fits, key=lambda card: card.split != "group", default=None)
+
+
+def matching(data: Dataset, card: Card) -> Dataset | None:
+    """The card's images in its own order, if every one of their hashes is found in `data`."""
+    if data.fingerprint == card.fingerprint:
+        return data
+    if card.hashes is None or not np.isin(card.hashes, data.hashes).all():
+        return None
+    order = np.argsort(data.hashes)
+    rows = order[np.searchsorted(data.hashes, card.hashes, sorter=order)]
+    return Dataset(card.name, data.x[rows], card.labels, list(card.classes), credit=data.credit)
