@@ -43,6 +43,7 @@ parts:
       - file: book/reference/commands
       - file: book/reference/networks
       - file: book/reference/api
+      - file: book/reference/statistics
       - file: book/reference/files
       - file: book/reference/study
       - file: book/reference/cluster

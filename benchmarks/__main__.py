@@ -22,22 +22,16 @@ def run(*arguments: str) -> Any:
 
 
 def main(rounds: Annotated[int, typer.Option(min=1, help="How many times each side runs.")] = 5) -> None:
-    from capsnb import layouts
     from capsnb.runtime import processor
-    from capsnb.specs import ModelSpec
 
-    matrix = run("matrix")
-    print(f"{processor()}, {os.cpu_count()} cores, {matrix / 1e9:.0f} GFLOPS on a large matrix product\n")
-    print("| Task | Usual, images/s | Ours, images/s | Median ratio (range) | Share of that rate | Peak memory, GB |")
-    print("|---|---|---|---|---|---|")
+    print(f"{processor()}, {os.cpu_count()} cores\n")
+    print("| Task | Usual, images/s | Ours, images/s | Median ratio (range) | Peak memory, GB |")
+    print("|---|---|---|---|---|")
     for name in ("di", "dr"):
         pairs = [(run("usual", name), run("ours", name)) for _ in range(rounds)]
         assert pairs[0][0]["parameters"] == pairs[0][1]["parameters"]
-        costs = layouts.costs(ModelSpec(name), (28, 28, 3), 10)
-        # Training adds two gradients for each product. The decoder plays no part in prediction.
-        work = {"train": 3 * sum(c.operations for c in costs), "predict": sum(c.operations for c in costs[:-1])}
         peaks = " → ".join(f"{max(side['peak'] for side in sides) / 1e9:.2f}" for sides in zip(*pairs, strict=True))
-        for task, operations in work.items():
+        for task in ("train", "predict"):
             usual, ours = (median(side[task] for side in sides) for sides in zip(*pairs, strict=True))
             ratios = [b[task] / a[task] for a, b in pairs]
             cells = [
@@ -45,7 +39,6 @@ def main(rounds: Annotated[int, typer.Option(min=1, help="How many times each si
                 f"{usual:.0f}",
                 f"{ours:.0f}",
                 f"{median(ratios):.1f}× ({min(ratios):.1f} to {max(ratios):.1f})",
-                f"{usual * operations / matrix:.0%} → {ours * operations / matrix:.0%}",
                 peaks if task == "train" else "",
             ]
             print("|", " | ".join(cells), "|", flush=True)

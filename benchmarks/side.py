@@ -39,13 +39,5 @@ def measure(side: str, name: str) -> dict[str, float]:
     return {"train": train, "predict": predict, "peak": peak, "parameters": trainer.count_params()}
 
 
-def matrix_rate(side: int = 3072) -> float:
-    """Operations a second in a large matrix product."""
-    import tensorflow as tf
-
-    a = tf.random.normal((side, side))
-    return max(rate(lambda _: tf.matmul(a, a).numpy(), 1) for _ in range(5)) / BATCH * 2 * side**3
-
-
 if __name__ == "__main__":
-    print(json.dumps(matrix_rate() if sys.argv[1] == "matrix" else measure(*sys.argv[1:])))
+    print(json.dumps(measure(*sys.argv[1:])))

@@ -74,9 +74,9 @@ def probes_by_model(study: Evidence, probe: str) -> dict[str, Probe]:
     return {run.name: found for run, found in study.probes(probe)}
 
 
-def runs_and_probes(study: Evidence, probe: str) -> tuple[dict[str, list[Run]], dict[str, Probe]]:
-    """The one run that each model's probe looked at, as a claim wants it, and those probes."""
-    return {run.name: [run] for run, _ in study.probes(probe)}, probes_by_model(study, probe)
+def runs_and_probes(evidence: Evidence, name: str) -> tuple[dict[str, list[Run]], dict[str, Probe]]:
+    """The one run that each model's probe of this name looked at, as a claim wants it, and those probes."""
+    return {run.name: [run] for run, _ in evidence.probes(name)}, probes_by_model(evidence, name)
 
 
 def left_out_notes(reasons: Mapping[str, str], of: str = "") -> list[str]:

@@ -9,6 +9,10 @@ from hypothesis import settings
 
 import capsnb  # noqa: F401  (its settings must precede TensorFlow)
 
+# The test workers fill the cores between them.
+for name in ("OMP_NUM_THREADS", "TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS"):
+    os.environ.setdefault(name, "1")
+
 settings.register_profile("capsnb", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("capsnb")
 

@@ -44,10 +44,10 @@ def layers_kept(without: Without) -> str:
     return " + ".join(name.capitalize() for name in DI_LAYERS if name not in without)
 
 
-def by_layers(study: Evidence) -> dict[Without, list[Run]]:
+def by_layers(evidence: Evidence) -> dict[Without, list[Run]]:
     """The runs of `di`, by the layers that they were built without."""
     rows: dict[Without, list[Run]] = {}
-    for run in study.runs(STUDY):
+    for run in evidence.runs(STUDY):
         network = spec_of(run).model
         assert isinstance(network, ModelSpec), "the ablation leaves users' models out"
         rows.setdefault(network.without, []).append(run)

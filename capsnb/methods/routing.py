@@ -35,10 +35,10 @@ DEAD = 0.05  # a capsule that never reaches this length
 ByCount = dict[str, dict[int, Estimate]]  # for each model and number of iterations
 
 
-def by_iterations(study: Evidence) -> dict[str, dict[int, list[Run]]]:
+def by_iterations(evidence: Evidence) -> dict[str, dict[int, list[Run]]]:
     """Each model's runs for each number of iterations."""
     models: dict[str, dict[int, list[Run]]] = {}
-    for run in study.runs(STUDY):
+    for run in evidence.runs(STUDY):
         models.setdefault(run.name, {}).setdefault(spec_of(run).model.routings, []).append(run)
     return models
 

@@ -4,10 +4,12 @@ import json
 import os
 import re
 import shutil
-import subprocess
 import sys
+from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any
+
+from joblib.externals import loky
 
 from capsnb import runtime
 from capsnb.errors import InputError
@@ -38,18 +40,25 @@ def environment(folder: Path) -> dict[str, str]:
     return variables
 
 
+def runners(count: int) -> Executor:
+    """Processes for `execute`. Each serves many chapters, since importing papermill takes longer than some of them."""
+    return loky.ProcessPoolExecutor(count)
+
+
 def execute(notebook: Path, parameters: dict[str, Any], variables: dict[str, str]) -> None:
-    """Run a notebook in place with papermill."""
-    settings = notebook.with_suffix(".parameters")
-    settings.write_text(json.dumps(parameters, ensure_ascii=False, default=os.fspath), encoding="utf-8")
-    command = [sys.executable, "-X", "utf8", "-m", "papermill", notebook.name, notebook.name, "-f", settings.name]
-    command += ["--kernel", "python3", "--no-progress-bar", "--no-request-save-on-cell-execute"]
-    done = subprocess.run(command, cwd=notebook.parent, env=variables, capture_output=True, check=False)
-    if not done.returncode:
-        return
-    cells = json.loads(notebook.read_text(encoding="utf-8"))["cells"]
-    errors = [output for cell in cells for output in cell.get("outputs", []) if output["output_type"] == "error"]
-    if errors and errors[0]["ename"] == InputError.__name__:
-        raise InputError(errors[0]["evalue"])
-    detail = "\n".join(errors[0]["traceback"]) if errors else done.stderr.decode(errors="replace")
-    raise RuntimeError(f"The chapter {notebook.stem} failed.\n" + re.sub(r"\x1b\[[\d;]*m", "", detail))
+    """Run a notebook in place with papermill. Call it in one of the `runners`, whose environment it replaces."""
+    import papermill
+
+    os.environ.clear()
+    os.environ.update(variables)
+    with open(os.devnull, "w") as nowhere:
+        os.dup2(nowhere.fileno(), sys.stderr.fileno())  # the kernel's log lines are not for the user
+    plain = json.loads(json.dumps(parameters, default=os.fspath))
+    options = {"kernel_name": "python3", "progress_bar": False, "request_save_on_cell_execute": False}
+    try:
+        papermill.execute_notebook(notebook, notebook, plain, cwd=notebook.parent, **options)
+    except papermill.PapermillExecutionError as error:
+        if error.ename == InputError.__name__:
+            raise InputError(error.evalue) from None
+        detail = re.sub(r"\x1b\[[\d;]*m", "", "\n".join(error.traceback))
+        raise RuntimeError(f"The chapter {notebook.stem} failed.\n{detail}") from None

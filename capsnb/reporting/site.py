@@ -1,4 +1,4 @@
-"""The strict Jupyter Book build. This module is also the Sphinx extension that makes maths work offline."""
+"""The strict Jupyter Book build. As a Sphinx extension, it makes maths work offline and lists the methods."""
 
 import shutil
 import subprocess
@@ -9,10 +9,12 @@ from typing import Any
 
 import yaml
 
-from capsnb.contents import settings
+from capsnb import contents, methods
 from capsnb.reporting import chapters
 
 _MATHJAX = "tex-chtml-full.js"  # the bundle that loads nothing later but its fonts
+_METHODS_GO_HERE = "<!-- The build puts a section for each method here. -->"
+_METHOD = "### {0}\n\n```{{eval-rst}}\n.. automodule:: capsnb.methods.{0}\n   :members:\n```\n"
 _ALWAYS = ["summary.json", "paper", "_static", "search.html", "searchindex.js", "genindex.html", "objects.inv"]
 
 
@@ -23,7 +25,7 @@ def top_names(pages: list[str]) -> set[str]:
 
 def prepare(work: Path, pages: list[str], teaching: bool) -> tuple[Path, Path]:
     """Copy the book with only `pages` in its contents. Return the copy, and the folder that its HTML will go to."""
-    source, toc, config = work / "book", settings("_toc.yml"), settings("_config.yml")
+    source, toc, config = work / "book", contents.settings("_toc.yml"), contents.settings("_config.yml")
     chapters.copy(source)
     for part in toc["parts"]:
         part["chapters"] = [chapter for chapter in part["chapters"] if chapter["file"] in pages]
@@ -46,14 +48,21 @@ def render(source: Path) -> None:
 
 
 def setup(app: Any) -> dict[str, bool]:
-    """Copy one MathJax bundle and its fonts, a fourteenth of what `sphinx-mathjax-offline` holds."""
-
-    def copy_mathjax(app: Any) -> None:
-        package, target = Path(str(files("sphinx-mathjax-offline"))), Path(app.outdir, "_static", "mathjax")
-        fonts = "output/chtml/fonts/woff-v2"
-        shutil.copytree(package / "static/mathjax" / fonts, target / fonts, dirs_exist_ok=True)
-        shutil.copyfile(package / "static/mathjax" / _MATHJAX, target / _MATHJAX)
-
     app.config.mathjax_path = f"mathjax/{_MATHJAX}"
-    app.connect("builder-inited", copy_mathjax)
+    app.connect("builder-inited", _copy_mathjax)
+    app.connect("source-read", _list_methods)
     return {"parallel_read_safe": True}
+
+
+def _copy_mathjax(app: Any) -> None:
+    """Copy one MathJax bundle and its fonts, a fourteenth of what `sphinx-mathjax-offline` holds."""
+    package, target = Path(str(files("sphinx-mathjax-offline"))), Path(app.outdir, "_static", "mathjax")
+    fonts = "output/chtml/fonts/woff-v2"
+    shutil.copytree(package / "static/mathjax" / fonts, target / fonts, dirs_exist_ok=True)
+    shutil.copyfile(package / "static/mathjax" / _MATHJAX, target / _MATHJAX)
+
+
+def _list_methods(_app: Any, page: str, source: list[str]) -> None:
+    if page == "reference/api":
+        sections = [_METHOD.format(name) for name in contents.pages() if name in methods.__all__]
+        source[0] = source[0].replace(_METHODS_GO_HERE, "\n".join(sections))

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import Future, as_completed
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,7 @@ from capsnb.study import Study
 
 Summary = dict[str, Any]
 _READ_THE_SUMMARY = ("index", "claims")
-_FRAMES, _SMOKE_FRAMES = 30, 4  # for each explorer
+MOST_FRAMES, SMOKE_FRAMES = 30, 4  # for each explorer
 
 
 def write_pages(
@@ -72,7 +72,7 @@ def _run_chapters(studies: Mapping[str, Study], summarise: Callable[[], Summary]
     Each chapter's findings are judged here, once, for its page and for the summary. The pages that read that come last.
     """
     common, file = chapters.environment(source.parent), html / "summary.json"
-    common["CAPSNB_FRAMES"] = str(_SMOKE_FRAMES if studies["index"].profile.name == "smoke" else _FRAMES)
+    common["CAPSNB_FRAMES"] = str(SMOKE_FRAMES if studies["index"].profile.name == "smoke" else MOST_FRAMES)
     common.setdefault("OMP_NUM_THREADS", "1")  # the chapters fill the cores between them
     (html / "paper").mkdir(parents=True)
 
@@ -83,24 +83,26 @@ def _run_chapters(studies: Mapping[str, Study], summarise: Callable[[], Summary]
         (saved := source.parent / f"{page}.json").write_text(json.dumps(findings), encoding="utf-8")
         return {"CAPSNB_FINDINGS": str(saved)}
 
-    def run(page: str, **variables: str) -> None:
+    def start(page: str, **variables: str) -> Future:
         variables["CAPSNB_FIGURES"] = str(html / f"{page}-figures")
         if "/" not in page:
             variables["CAPSNB_PAPER"] = str(html / "paper" / page)
-        chapters.execute(source / f"{page}.ipynb", {} if "/" in page else parameters[studies[page]], common | variables)
+        given = {} if "/" in page else parameters[studies[page]]
+        job = pool.submit(chapters.execute, source / f"{page}.ipynb", given, common | variables)
+        stack.callback(job.cancel)  # if another chapter fails
+        return job
 
     notebooks = [page for page in studies if (source / f"{page}.ipynb").exists()]
     with ExitStack() as stack:
         parameters = {study: stack.enter_context(study.parameters()) for study in set(studies.values())}
-        pool = ThreadPoolExecutor(min(joblib.cpu_count(), 4))
-        stack.callback(pool.shutdown, cancel_futures=True)
+        pool = stack.enter_context(chapters.runners(min(joblib.cpu_count(), 4)))
         progress = stack.enter_context(_progress())
         task = progress.add_task("Running the chapters", total=len(notebooks))
-        jobs = [pool.submit(run, page, **judged(page)) for page in notebooks if page not in _READ_THE_SUMMARY]
+        jobs = [start(page, **judged(page)) for page in notebooks if page not in _READ_THE_SUMMARY]
         summary = summarise()
         file.write_text(json.dumps(summary, indent=1, ensure_ascii=False, allow_nan=False), encoding="utf-8")
         write_tables(summary, html / "paper")
-        jobs += [pool.submit(run, page, CAPSNB_SUMMARY=str(file)) for page in notebooks if page in _READ_THE_SUMMARY]
+        jobs += [start(page, CAPSNB_SUMMARY=str(file)) for page in notebooks if page in _READ_THE_SUMMARY]
         for job in as_completed(jobs):
             job.result()
             progress.advance(task)

@@ -5,7 +5,17 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
+from capsnb.reporting import steps
+
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _few_frames():
+    """Two choices of each control show that an explorer works, and frames are most of a build's time."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(steps, "MOST_FRAMES", 2)
+        yield
 
 
 @pytest.fixture(scope="module")

@@ -8,23 +8,28 @@ from urllib.parse import unquote, urlparse
 from urllib.request import url2pathname
 
 import pytest
-from capsnb.findings.chapters import CHAPTERS
+from typer.testing import CliRunner
 
 from capsnb import contents, runtime
+from capsnb.cli import app
+from capsnb.experiments.plans import STUDIES
+from capsnb.reporting import builder
 
 
 @pytest.fixture(scope="session")
-def book(cli, tmp_path_factory):
+def book(tmp_path_factory):
+    """The two reports keep their first page alone. `tests/methods` runs every method on their evidence."""
     out = tmp_path_factory.mktemp("book") / "html"
-    done = cli("book", "--out", out)
-    assert done.returncode == 0, done.stderr
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(builder, "_pages", lambda *_: ["index"])
+        done = CliRunner().invoke(app, ["book", "--out", str(out)], catch_exceptions=False)
     assert done.stdout.strip() == str(out / "index.html")
     return out
 
 
 def test_the_summary_covers_every_study(book):
     summary = json.loads((book / "summary.json").read_text(encoding="utf-8"))
-    assert {finding["study"] for finding in summary["findings"]} == set(CHAPTERS.values())
+    assert {finding["study"] for finding in summary["findings"]} == set(STUDIES)
     assert list(summary["models"]) == ["di", "dr", "cnnwp"] and sum(summary["data"]["counts"].values()) == 18_160
 
 
@@ -73,9 +78,9 @@ def test_a_page_works_from_disk_on_a_phone(book, visit, check_explorers, name):
     assert sum(Path(url2pathname(urlparse(url).path)).stat().st_size for url in set(page.loaded)) < 5e6
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     assert not page.locator("article img:not([alt]), article img[alt='']").count()
-    assert (
-        check_explorers(page) or name.startswith("reference/") or (runtime.book_folder() / f"book/{name}.md").exists()
-    )
+    is_chapter = (runtime.book_folder() / "book" / f"{name}.ipynb").exists() and not name.startswith("reference/")
+    assert bool(check_explorers(page)) == is_chapter
+    assert not page.get_by_text("Show the code").count() or name == "saliency"  # whose exercise hides its model
     assert not page.faults
 
 

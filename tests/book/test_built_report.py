@@ -58,7 +58,7 @@ def test_a_report_has_the_chapters_that_apply_and_files_for_a_paper(report, tabl
 
 
 @pytest.mark.parametrize("name", PAGES)
-def test_names_stay_text_and_lessons_and_code_are_folded(report, visit, check_explorers, name):
+def test_names_stay_text_and_lessons_are_folded_and_explorers_work(report, visit, check_explorers, name):
     page = visit((report / f"{name}.html").as_uri())
     page.evaluate("window.MathJax?.startup?.promise")
     assert page.locator(".capsnb-lesson").count()
@@ -66,7 +66,7 @@ def test_names_stay_text_and_lessons_and_code_are_folded(report, visit, check_ex
     assert not page.locator("article b, .cell_output mjx-container").count()
     if name == "confusion":
         assert set(page.get_by_label("Model").locator("option").all_text_contents()) == {"$a_b$ <b>", "{{ y }}"}
-    check_explorers(page)
+    assert check_explorers(page) == {"data": 0, "roc": 2}.get(name, 1)
     assert not page.faults
 
 

@@ -1,5 +1,6 @@
 """What every committed notebook has in common, and what the wheel holds."""
 
+import ast
 import shutil
 import subprocess
 import sys
@@ -7,13 +8,12 @@ import zipfile
 
 import nbformat
 import pytest
-from capsnb.findings.chapters import CHAPTERS
 
-from capsnb import contents, runtime
+from capsnb import contents, methods, runtime
 
 ROOT = runtime.book_folder()
 BOOK = ROOT / "book"
-NAMES = ["index", "capsules", "data", *CHAPTERS, "claims", "reports"]
+NAMES = ["index", *methods.__all__, "claims", "reports"]
 PARAMETERS = """dataset = "digits"
 profile = "quick"
 store = None
@@ -31,14 +31,34 @@ def test_the_contents_list_every_page():
     assert set(NAMES) <= set(contents.pages())
 
 
+def calls(cells):
+    """The names of the functions that these cells call. Comments and strings don't count."""
+    trees = (ast.parse(cell.source) for cell in cells if cell.cell_type == "code")
+    return {ast.unparse(node.func) for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Call)}
+
+
+def tagged(cell, *tags):
+    return bool(set(tags) & set(cell.metadata.get("tags", ())))
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_a_chapter_starts_like_the_others_and_has_an_explorer(name):
-    title, parameters, opening, *rest = nbformat.read(BOOK / f"{name}.ipynb", as_version=4).cells
+    title, parameters, *rest = nbformat.read(BOOK / f"{name}.ipynb", as_version=4).cells
     assert title.source.startswith("# ")
     assert parameters.source.strip() == PARAMETERS
     assert set(parameters.metadata.tags) == {"parameters", "remove-cell"}
-    assert "study = Study.from_parameters(globals())" in opening.source
-    assert any("explore(" in cell.source for cell in rest if cell.cell_type == "code")
+    opening = next(cell for cell in rest if cell.cell_type == "code")
+    assert "Study.from_parameters" in calls([opening])
+    assert "explore" in calls(rest)
+
+
+@pytest.mark.parametrize("name", methods.__all__)
+def test_a_chapter_calls_its_method_in_plain_sight(name):
+    _, _, *cells = nbformat.read(BOOK / f"{name}.ipynb", as_version=4).cells
+    real = [cell for cell in cells if not tagged(cell, "lesson")]
+    assert not [cell for cell in real if tagged(cell, "hide-input", "remove-input", "hide-cell", "remove-cell")]
+    module = "sizes" if name == "size" else name  # `size` is a parameter
+    assert {f"{module}.plot", f"{module}.findings"} <= calls(real)
 
 
 def test_no_notebook_holds_outputs():

@@ -10,7 +10,7 @@ from sklearn import metrics as sk
 
 from capsnb import InputError, evaluate
 from capsnb.evidence import Run, Scored
-from capsnb.metrics import describe
+from capsnb.metrics import measure_model
 
 UNDEFINED = {"value": None, "low": None, "high": None}
 
@@ -130,7 +130,7 @@ def test_bad_input_is_refused_in_one_line(arguments, message):
 def test_seeds_are_averaged():
     labels, scores = sample()
     tables = [scores, scores + np.array([1, 0, 0])]
-    both = describe([Run("m", "logits", Scored(np.arange(200), labels, table)) for table in tables], "012")
+    both = measure_model([Run("m", "logits", Scored(np.arange(200), labels, table)) for table in tables], "012")
     alone = [evaluate(labels, table) for table in tables]
     for name in ("accuracy", "mcc", "roc_auc"):
         assert both[name]["value"] == pytest.approx(np.mean([one[name]["value"] for one in alone]))

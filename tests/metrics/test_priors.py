@@ -6,7 +6,8 @@ from scipy.special import softmax
 from sklearn.metrics import matthews_corrcoef
 
 from capsnb.evidence import Run, Scored
-from capsnb.metrics.priors import corrected, fit_correction, mcc, share_predicted
+from capsnb.methods.imbalance import mcc_draws, share_predicted
+from capsnb.metrics.priors import corrected, fit_correction
 
 COUNTS = [8000, 1000, 1000]
 
@@ -34,5 +35,5 @@ def test_the_correction_helps_and_never_looks_at_test_labels():
 
 
 def test_the_measures_match_independent_answers():
-    assert mcc([RUN])[0, 0] == pytest.approx(matthews_corrcoef(RUN.test.labels, RUN.test.predicted))
+    assert mcc_draws([RUN])[0, 0] == pytest.approx(matthews_corrcoef(RUN.test.labels, RUN.test.predicted))
     assert share_predicted([RUN], np.arange(3) == 0)[0, 0] == pytest.approx(np.mean(RUN.test.predicted == 0))

@@ -6,7 +6,8 @@ import pytest
 
 import capsnb
 from capsnb import InputError, layouts
-from capsnb.nets import build_model
+from capsnb.nets import Network, build_model
+from capsnb.specs import ModelSpec
 
 import keras  # isort: skip
 
@@ -146,3 +147,13 @@ def test_labels_out_of_range_and_broken_files_are_refused(trained, tmp_path):
     for name in ("cut.keras", "absent.keras"):
         with pytest.raises(InputError, match=name):
             capsnb.load_model(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("name", "size"), [("di", 4465.52), ("cnnwp", 503.13), ("vcapsd", 9680.97), ("capsem", 2018.84)]
+)
+def test_a_seed_gives_the_starting_weights_of_the_stored_runs_whoever_else_draws_numbers(name, size, monkeypatch):
+    """If this fails, the same spec trains another model, and `specs.RECIPE` must be raised."""
+    monkeypatch.setattr("random.randint", lambda *_: 1)  # Python's shared generator, which any thread may use
+    model = Network(ModelSpec(name, 0.05), (28, 28, 1), 3, seed=7)
+    assert sum(np.abs(weight.astype(float)).sum() for weight in model.get_weights()) == pytest.approx(size, abs=0.02)

@@ -16,15 +16,15 @@ from capsnb import nets
 
 # isort: split
 import keras
-from capsnb.explorers.pictures import source
-from capsnb.findings.chapters.saliency import deletion_gain
-from capsnb.plots import clusters as cluster_plots
-from capsnb.plots import reconstruction as reconstruction_plots
-from capsnb.plots import saliency as saliency_plots
 
 from capsnb.data import Dataset
+from capsnb.display.pictures import source
 from capsnb.evidence import Run, Scored
 from capsnb.experiments.sampling import Rows
+from capsnb.methods import clusters as cluster_plots
+from capsnb.methods import reconstruction as reconstruction_plots
+from capsnb.methods import saliency as saliency_plots
+from capsnb.methods.saliency import deletion_gain
 from capsnb.nets.backend import IS_TENSORFLOW
 from capsnb.probes import Subject, clusters, layers, reconstruction, run_probe, saliency
 from capsnb.probes.sample import Sample, thumbnails
@@ -182,23 +182,23 @@ def test_rank_correlation_matches_scipy():
 def test_separation_matches_scikit_learn_and_ignores_an_images_own_group():
     labels = np.arange(30) % 3
     points = np.random.default_rng(0).normal(size=(30, 5)) + labels[:, None]
-    found = clusters.describe(points, labels)
+    found = clusters.separation(points, labels)
     nearest = cross_val_predict(KNeighborsClassifier(1), points, labels, cv=LeaveOneOut())
     assert (found["neighbour"] == (nearest == labels)).all() and "umap" not in found
     assert np.allclose(found["silhouette"], silhouette_samples(points, labels), atol=1e-3)
     twins = np.tile(points[:20], (2, 1)), np.tile(labels[:20], 2)
-    assert clusters.describe(*twins)["neighbour"].all()
-    assert not clusters.describe(*twins, np.tile(np.arange(20), 2))["neighbour"].all()
-    assert np.isfinite(clusters.describe(0 * points, labels)["tsne"]).all()  # a collapsed model
+    assert clusters.separation(*twins)["neighbour"].all()
+    assert not clusters.separation(*twins, np.tile(np.arange(20), 2))["neighbour"].all()
+    assert np.isfinite(clusters.separation(0 * points, labels)["tsne"]).all()  # a collapsed model
 
 
 def test_umap_keeps_far_clusters_apart():
     """In a process that compiles nothing, which for so few points is much the quicker."""
     script = """
 import numpy as np
-from capsnb.probes.clusters import describe
+from capsnb.probes.clusters import separation
 labels = np.arange(50) % 2
-found = describe(np.random.default_rng(0).normal(size=(50, 8)) + 9 * labels[:, None], labels)
+found = separation(np.random.default_rng(0).normal(size=(50, 8)) + 9 * labels[:, None], labels)
 apart = np.linalg.norm(found["umap"][:, None] - found["umap"], axis=2)
 assert (labels[apart.argsort(1)[:, 1]] == labels).all() and found["umap_trust"] > 0.8
 """
@@ -212,10 +212,10 @@ def test_the_evidence_can_be_drawn_with_hostile_names(di):
     assert list(saliency_plots.maps_by_layer(layered)) == ["conv1", "conv2", "conv3", "primary"]
     varied = np.array([reconstruction.vary(images, variation) for variation in reconstruction.VARIATIONS])
     for fig in (
-        reconstruction_plots.redrawn(redrawn, varied, CLASSES, name),
-        reconstruction_plots.sweeps(redrawn, name, 2, [15]),
-        cluster_plots.maps(separated, name, ["tsne"], CLASSES),
-        saliency_plots.saliency_maps(salient, images, CLASSES, name),
-        saliency_plots.close_up(salient, layered, images, 5, "conv3", "Grad-CAM", name),
+        reconstruction_plots.draw_redrawn(redrawn, varied, CLASSES, name),
+        reconstruction_plots.draw_sweeps(redrawn, name, 2, [15]),
+        cluster_plots.draw_maps(separated, name, ["tsne"], CLASSES),
+        saliency_plots.draw_saliency(salient, images, CLASSES, name),
+        saliency_plots.draw_close_up(salient, layered, images, 5, "conv3", "Grad-CAM", name),
     ):
         assert source(fig) and any(r"\$m_a_b\$" in ax.get_title() for ax in fig.axes)

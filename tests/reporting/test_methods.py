@@ -6,7 +6,7 @@ from capsnb import __version__
 from capsnb.data.scores import read_scores
 from capsnb.evidence import Card, Run, Scored
 from capsnb.reporting.methods import methods_paragraph
-from capsnb.specs import DataSpec, ModelSpec, RunSpec, TrainSpec
+from capsnb.specs import DataSpec, ModelSpec, OwnModel, RunSpec, TrainSpec
 
 LABELS = np.arange(20) % 2
 PARTS = np.repeat([0, 1, 2], [14, 2, 4])
@@ -45,14 +45,14 @@ def test_trained_models():
 
 
 def test_folds_groups_and_a_supplied_architecture():
-    text = paragraph(card("group"), {"mine": [run(ModelSpec("mine", own="x"), folds=5)]})
+    text = paragraph(card("group"), {"mine": [run(OwnModel("mine", "built", "x"), folds=5)]})
     for fact in ["5-fold", "each group's images together", "20 test images", "whole groups", "a supplied architecture"]:
         assert fact in text
     assert not any(word in text for word in ["fixed split", "routing", "Holm", "means over seeds"])
 
 
 def test_a_supplied_model_was_not_trained_here():
-    text = paragraph(card(), {"mine": [run(ModelSpec("mine", own="x"), trained=False)]})
+    text = paragraph(card(), {"mine": [run(OwnModel("mine", "trained", "x"), trained=False)]})
     assert "mine was supplied already trained" in text
     assert not any(word in text for word in ["We trained", "Adam", "seed", "training", "selected nothing"])
 
@@ -65,5 +65,5 @@ def test_score_tables(tmp_path):
         read, runs = read_scores(tmp_path / name)
         texts.append(paragraph(read, {name: [one] for name, one in runs.items()}))
     assert all(fact in texts[0] for fact in ["3 test rows in 2 classes", "read as probabilities", "cross-fitted"])
-    assert "predicted labels only" in texts[1]
+    assert "predicted labels alone" in texts[1]
     assert not any(word in texts[1] for word in ["trained", "ROC", "Temperatures"])

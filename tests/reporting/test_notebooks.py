@@ -32,8 +32,8 @@ def test_the_kernel_is_this_interpreter_and_an_input_error_is_its_one_line(tmp_p
         new_code_cell("import sys, capsnb\nraise capsnb.InputError(f'{name} {sys.executable}')"),
     )
     name = '{{ x }} "番茄" 😀 \\'
-    with pytest.raises(InputError) as caught:
-        chapters.execute(notebook, {"name": name}, chapters.environment(tmp_path))
+    with pytest.raises(InputError) as caught, chapters.runners(1) as pool:
+        pool.submit(chapters.execute, notebook, {"name": name}, chapters.environment(tmp_path)).result()
     assert str(caught.value) == f"{name} {sys.executable}"
 
 
@@ -45,7 +45,7 @@ def test_a_working_copy_keeps_edits_and_has_no_evidence(tmp_path):
     assert not (tmp_path / "evidence").exists()
 
 
-def test_a_report_folds_lessons_and_code_and_drops_logs_and_dead_links(tmp_path):
+def test_a_report_folds_lessons_and_drops_code_and_logs_and_dead_links(tmp_path):
     streams = [new_output("stream", name=name, text=name) for name in ("stdout", "stderr")]
     path = save(
         tmp_path / "a.ipynb",
@@ -66,5 +66,5 @@ def test_a_report_folds_lessons_and_code_and_drops_logs_and_dead_links(tmp_path)
         "</details>",
         "show()",
     ]
-    assert cells[-1].metadata.tags == ["hide-input"]
+    assert cells[-1].metadata.tags == ["remove-input"]
     assert [output.text for output in cells[-1].outputs] == ["stdout"]

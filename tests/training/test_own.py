@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -7,6 +8,7 @@ from sklearn.linear_model import LogisticRegression
 
 from capsnb import InputError, Study
 from capsnb.evidence import TEST
+from capsnb.specs import DataSpec, RunSpec, TrainSpec
 from capsnb.training import own
 
 
@@ -73,19 +75,39 @@ def test_an_architecture_is_trained_once_and_joins_the_retraining_studies(open_s
     assert "came trained" in study.left_out("imbalance")["trained"]
 
 
-@pytest.mark.parametrize(
-    ("output", "expected", "kind"),
-    [
-        ([0.2, 0.9], [[0.8, 0.2], [0.1, 0.9]], "probabilities"),
-        ([[0.2], [-3.0]], [[-0.1, 0.1], [1.5, -1.5]], "logits"),
-        ([1, 0], [[0, 1], [1, 0]], "labels"),
-        ([[0.9, 0.3], [0.1, 0.2]], [[0.9, 0.3], [0.1, 0.2]], "lengths"),
-    ],
-)
-def test_the_forms_that_scores_come_in(output, expected, kind):
-    scores = own.predictor("mine", lambda x: np.array(output), 2)(np.zeros((2, 4, 4, 1), "uint8"))
-    np.testing.assert_allclose(scores, expected, atol=1e-6)
-    assert own.kind_of(scores) == kind
+def test_a_users_model_keeps_the_key_that_format_1_gave_it():
+    import keras
+
+    class Twice(keras.Layer):
+        def call(self, x):
+            return 2 * x
+
+    class Thrice(keras.Layer):
+        def call(self, x):
+            return 3 * x
+
+    class Outer(keras.Layer):
+        def __init__(self, inner):
+            super().__init__()
+            self.parts = {"a": [inner()]}
+
+        def call(self, x):
+            return self.parts["a"][0](x)
+
+        def get_config(self):
+            return {}
+
+    def holding(inner):
+        return lambda shape, classes: keras.Sequential([keras.Input(shape), Outer(inner), dense(shape, classes)])
+
+    images = np.random.default_rng(0).integers(0, 255, (20, 8, 8, 1)).astype("uint8")
+    twice, again, thrice = (own.identify("m", holding(inner), images, 2) for inner in (Twice, Twice, Thrice))
+    assert twice == again != thrice  # only the code of a nested layer tells them apart
+
+    spec = RunSpec(own.identify("m", lambda x: x[:, 0, :2, 0] * 9 - 3, images, 2), TrainSpec(), DataSpec("f"))
+    assert spec.key == "94d92424add4b4bd"
+    assert spec.to_json()["model"]["own"] == "trained-db8a8150dc7b4fd6"
+    assert RunSpec.from_json(json.loads(json.dumps(spec.to_json()))) == spec
 
 
 @pytest.mark.parametrize(

@@ -5,11 +5,11 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from capsnb.findings.chapters import findings_of
-from capsnb.findings.chapters.ablation import by_layers, twins
-from capsnb.findings.sweeps import harm, rate, sampled
 
 from capsnb.evidence import Probe, Run, Scored
+from capsnb.methods import findings_of
+from capsnb.methods.ablation import by_layers, twins
+from capsnb.metrics.retrained import accuracy_lost, probed_rows, share_of_rows
 from capsnb.specs import DataSpec, ModelSpec, RunSpec, TrainSpec
 
 N = 4000
@@ -29,11 +29,11 @@ def run(accuracy, seed=0, name="di", **model):
 
 
 def found(chapter, runs=(), probes=(), core=None, repeats=()):
-    card = SimpleNamespace(shape=(28, 28, 1), classes="ab")
+    card = SimpleNamespace(shape=(28, 28, 1))
     evidence = SimpleNamespace(
         card=card, assessed=True, core=lambda: core or {}, runs=lambda _: runs, probes=lambda *_: probes
     )
-    evidence.repeats = lambda: repeats
+    evidence.classes, evidence.computed, evidence.repeats = "ab", {}, lambda: repeats
     return {finding.id: finding for finding in findings_of(chapter, evidence)}
 
 
@@ -73,7 +73,7 @@ def test_seed_noise_is_borrowed_only_from_the_same_network():
 def test_routing_does_something_only_if_uniform_couplings_change_the_answers(uniform, verdicts):
     some = np.random.default_rng(0).permutation(N)[:2000]
     probe = Probe({"rows": ROWS[some], "uniform": answers(uniform)[some]})
-    assert (sampled(run(0.9), probe).predicted == answers(0.9)[some]).all()
+    assert (probed_rows(run(0.9), probe).predicted == answers(0.9)[some]).all()
     assert [finding.verdict for finding in found("routing", probes=[(run(0.9), probe)]).values()] == verdicts
 
 
@@ -104,8 +104,8 @@ def test_twins_that_differ_show_that_a_small_gap_is_noise():
 
 def test_no_change_in_a_few_groups_is_not_certainty():
     grouped = Scored(ROWS, LABELS, np.eye(2)[LABELS], np.arange(N) % 20)
-    assert rate(np.zeros(N, bool), grouped).high == pytest.approx(1.96**2 / (20 + 1.96**2), abs=1e-3)
-    assert harm(LABELS, LABELS, grouped).high == -harm(LABELS, LABELS, grouped).low > 0.1
+    assert share_of_rows(np.zeros(N, bool), grouped).high == pytest.approx(1.96**2 / (20 + 1.96**2), abs=1e-3)
+    assert accuracy_lost(LABELS, LABELS, grouped).high == -accuracy_lost(LABELS, LABELS, grouped).low > 0.1
 
 
 def test_di_has_fewer_parameters_and_more_operations():

@@ -3,11 +3,11 @@ from datetime import datetime
 
 import numpy as np
 import pytest
-from capsnb.explorers import outputs
-from capsnb.explorers.upload import controls, upload
 from PIL import Image
 
 from capsnb import build_model
+from capsnb.display import outputs
+from capsnb.display.upload import controls, upload
 from capsnb.errors import InputError
 
 CLASSES = ["<b>x</b>", "$a_b_c$"]

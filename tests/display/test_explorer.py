@@ -5,11 +5,17 @@ import ipywidgets
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
-from capsnb.explorers import Slider, explore, outputs, say, show, table, verdicts
-from capsnb.explorers.controls import Control, bounded
-from capsnb.plots.style import figure, label
 from hypothesis import given
 from hypothesis import strategies as st
+
+from capsnb.display import Slider, explore, outputs, say, show, where_possible
+from capsnb.display.controls import Control, bounded
+from capsnb.drawing.labels import label
+from capsnb.drawing.panels import captioned, figure
+from capsnb.drawing.tables import number_table
+from capsnb.errors import InputError, MissingEvidence
+from capsnb.evidence import Choice
+from capsnb.metrics import Estimate
 
 HOSTILE = '<b>x</b> "$a_b$" {{ x }} 番茄'
 WIDGET = "application/vnd.jupyter.widget-view+json"
@@ -34,9 +40,9 @@ def draw(name="a", level=1):
 
 def test_users_text_stays_text(shown):
     show(draw(HOSTILE.removesuffix("番茄")), HOSTILE)
-    table(pd.DataFrame({HOSTILE: [HOSTILE, None], "rate": [0.12345, None]}, index=[HOSTILE, "b"]), HOSTILE)
+    show(pd.DataFrame({HOSTILE: [HOSTILE, None], "rate": [0.12345, None]}, index=[HOSTILE, "b"]), HOSTILE)
     say(HOSTILE, warning=True)
-    verdicts([{"verdict": "supported", "text": HOSTILE}], title=HOSTILE)
+    outputs.show_findings([{"verdict": "supported", "text": HOSTILE}], title=HOSTILE)
     html = page(shown)
     assert not html.select("b")
     assert html.text.count(HOSTILE) == 8
@@ -106,3 +112,30 @@ def test_errors_fail_the_cell_at_the_default_and_under_check_at_the_ends(shown, 
     monkeypatch.setenv("CAPSNB_CHECK", "1")
     with pytest.raises(ZeroDivisionError):
         explore(draw, "Look.", level=[1, 2, 0])
+
+
+def test_a_method_brings_its_caption_and_warnings_and_a_table_reads_as_text(shown):
+    rows = {"a": {"rate": Estimate(0.5, 0.4, 0.625), "rows": 1200}, "b": {"rate": Estimate(math.nan), "rows": 0}}
+    show(number_table(rows, "model", "Read it.", formats={"rate": ".1%"}, warnings=["Mind b."]))
+    show(captioned(draw(), "Look.", "", "Again.", warnings=["Mind a."]))
+    html = page(shown)
+    assert [cell.text for cell in html.select("td")] == ["50.0% (40.0% to 62.5%)", "1,200", "–", "0"]
+    assert [caption.text for caption in html.select("figcaption")] == ["Read it.", "Look. Again."]
+    assert [warning.text for warning in html.select("p")] == ["Warning. Mind b.", "Warning. Mind a."]
+
+
+def test_an_explorer_passes_the_study_and_one_choice_can_set_several_arguments(shown):
+    def plot(study, name, level):
+        return captioned(draw(f"{study['title']} {name}", level), "Its own caption.")
+
+    explore(plot, {"title": "mine"}, pair={"both": Choice(name="b", level=4)})
+    assert page(shown).img["alt"] == "Figure: mine b; level 0.25"
+    assert page(shown).figcaption.text == "Its own caption."
+
+
+def test_a_chapter_carries_on_past_missing_evidence_alone(shown):
+    with where_possible():
+        raise MissingEvidence("This needs the images.")
+    assert page(shown).text == "This needs the images."
+    with pytest.raises(InputError), where_possible():
+        raise InputError("Unknown model.")

@@ -1,19 +1,30 @@
+import subprocess
+import sys
 import warnings
 
 import pytest
-from capsnb.plots.style import class_colours, class_labels, class_ticks, colour, figure, label
 from hypothesis import given
 from hypothesis import strategies as st
+
+from capsnb.drawing.labels import class_labels, class_ticks, label
+from capsnb.drawing.panels import figure
+from capsnb.drawing.style import class_colours, colour, colours, styled
 
 OURS = ["di", "dr", "cnnwp", "vcapss", "vcapsd", "vcapst", "capsem"]
 
 
-def test_models_keep_distinct_colours():
-    names = [*OURS, "mine", "yours", "<b>x</b>"]
-    colours = [colour(name) for name in names]
-    assert len(set(colours[:7])) == 7
-    assert not set(colours[:7]) & set(colours[7:])
-    assert [colour(name) for name in reversed(names)] == colours[::-1]
+def test_the_models_of_one_figure_have_distinct_colours():
+    names = [*OURS, "<b>x</b>", *(f"model {number}" for number in range(7))]
+    assert len({colour(name) for name in names}) < len(names)  # some pick the same when they are alone
+    assert len(set(colours(names).values())) == len(names)
+    assert colours(names) == colours(reversed(names))
+
+
+def test_a_colour_doesnt_depend_on_what_was_drawn_before():
+    names = [f"model {number}" for number in range(20)]
+    script = f"from capsnb.drawing.style import colour; print(*map(colour, {names[::-1]}))"
+    backwards = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert backwards.stdout.split()[::-1] == [colour(name) for name in names]
 
 
 @pytest.mark.parametrize("n", [2, 10, 11, 68])
@@ -25,7 +36,7 @@ def test_each_class_has_its_own_colour(n):
 def test_any_text_is_drawn_as_text_without_warnings(text):
     fig, ax = figure(width=3, height=1)
     ax.set_axis_off()
-    drawn = ax.text(0, 0, label(text), in_layout=False)
+    drawn = styled(ax.text)(0, 0, label(text), in_layout=False)
     with warnings.catch_warnings(action="error"):
         fig.canvas.draw()
     assert not drawn._preprocess_math(drawn.get_text())[1]
@@ -52,7 +63,7 @@ def test_class_ticks_fit_without_overlapping(n):
     fig, ax = figure(height=6)
     classes = [f"{i} has a name that goes on and on" for i in range(n)]
     for axis in "xy":
-        class_ticks(ax, classes, axis)
+        styled(class_ticks)(ax, classes, axis)
     fig.canvas.draw()
     for labels in (ax.get_xticklabels(), ax.get_yticklabels()):
         boxes = [text.get_window_extent() for text in labels]

@@ -4,13 +4,13 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from capsnb.findings.chapters import findings_of
-from capsnb.findings.chapters.reconstruction import telling
-from capsnb.findings.chapters.saliency import deletion_gain
-from capsnb.findings.probed import mean, rate
 from sklearn.metrics import roc_auc_score
 
 from capsnb.evidence import Probe, Run, Scored
+from capsnb.methods import findings_of
+from capsnb.methods.reconstruction import area_for_right_answers
+from capsnb.methods.saliency import deletion_gain
+from capsnb.metrics.probed import sample_mean, sample_rate
 
 N = 200
 ROWS = np.arange(N)
@@ -22,7 +22,8 @@ def verdicts(chapter, assessed=True, **probes):
         scored = Scored(ROWS, LABELS, np.eye(2)[LABELS])
         return [(Run(model, "lengths", scored), probe) for model, probe in probes.get(name, {}).items()]
 
-    return {f.id: f.verdict for f in findings_of(chapter, SimpleNamespace(assessed=assessed, probes=probed))}
+    study = SimpleNamespace(card=SimpleNamespace(shape=(28, 28, 1)), assessed=assessed, computed={}, probes=probed)
+    return {f.id: f.verdict for f in findings_of(chapter, study)}
 
 
 def near(centre, *shape):
@@ -60,17 +61,17 @@ def test_reconstruction_needs_its_rival_and_some_mistakes():
     assert found["M7-clear"] == found["M8-di"] == "not assessed" and found["M7-mostly"] == "supported"
 
 
-def test_telling_is_the_roc_area():
+def test_the_area_for_right_answers_is_the_roc_area():
     probe = redrawn(0.9, 0.8, 0.1, 0.78)
     signal = probe.arrays["ssim"][0]
-    assert telling(probe, signal).value == pytest.approx(roc_auc_score(right(0.9), signal))
+    assert area_for_right_answers(probe, signal).value == pytest.approx(roc_auc_score(right(0.9), signal))
 
 
 def test_intervals_resample_whole_groups():
     values = np.repeat(np.random.default_rng(0).normal(size=10), 20)
-    alone, grouped = (mean(Probe(extra), values) for extra in ({}, {"groups": ROWS // 20}))
+    alone, grouped = (sample_mean(Probe(extra), values) for extra in ({}, {"groups": ROWS // 20}))
     assert grouped.high - grouped.low > 3 * (alone.high - alone.low)
-    assert rate(Probe({}), right(1)).low == pytest.approx(N / (N + 1.96**2), abs=1e-4)
+    assert sample_rate(Probe({}), right(1)).low == pytest.approx(N / (N + 1.96**2), abs=1e-4)
 
 
 def test_clusters():
@@ -112,5 +113,5 @@ def test_the_worst_saliency_method_decides(curve, alike, expected):
 
 
 @pytest.mark.parametrize("chapter", ["reconstruction", "clusters", "saliency"])
-def test_a_table_of_scores_has_no_findings(chapter):
+def test_models_that_werent_probed_have_no_findings(chapter):
     assert verdicts(chapter) == {}

@@ -2,11 +2,11 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from capsnb.findings.verdicts import Claim, judge, pick, verdict
 from scipy.stats import norm
 
 from capsnb.evidence import Run, Scored
 from capsnb.metrics import Estimate
+from capsnb.verdicts import Claim, judge, pick, verdict
 
 LABELS = np.arange(100) % 2
 GOOD = Run("good", "labels", Scored(np.arange(100), LABELS, np.eye(2)[LABELS]))

@@ -5,26 +5,26 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from capsnb.findings.papers import combined
-from capsnb.study.cards import matching
 from sklearn import metrics
 
 from capsnb import InputError, Study, runtime
 from capsnb.data import Dataset, make_card
+from capsnb.papers import reference
+from capsnb.papers.claims import combined
 from capsnb.store import Store
-from capsnb.study import reference
+from capsnb.study.images import matching
 
 EVIDENCE = runtime.book_folder() / "book" / "evidence"
 
 
 @pytest.fixture(scope="module")
 def summary():
-    return reference.shown("tomato").summary()
+    return reference.book_study("tomato").summary()
 
 
 @pytest.mark.parametrize("name", ["di", "dr", "cnnwp"])
 def test_the_headline_figures_follow_from_the_stored_scores(summary, name):
-    with np.load(EVIDENCE / "runs" / f"{reference.shown('tomato').core()[name][0].spec.key}.npz") as stored:
+    with np.load(EVIDENCE / "runs" / f"{reference.book_study('tomato').core()[name][0].spec.key}.npz") as stored:
         labels, scores = stored["test.labels"], stored["test.scores"]
     predicted, hot = scores.argmax(1), np.eye(10)[labels]
     expected = {
@@ -41,7 +41,7 @@ def test_the_headline_figures_follow_from_the_stored_scores(summary, name):
 def test_the_readme_table_equals_the_evidence(summary):
     readme = (runtime.book_folder() / "README.md").read_text(encoding="utf-8")
     rows = {name: cells.split(" | ") for name, cells in re.findall(r"^\| `(\w+)` \| (.*) \|$", readme, re.MULTILINE)}
-    splits = [reference.shown(part) for part in ("tomato", "leakage")]
+    splits = [reference.book_study(part) for part in ("tomato", "leakage")]
     assert list(rows) == list(summary["models"])
     for name, model in summary["models"].items():
         paper = reference.PUBLISHED["tomato"].get(name)
@@ -54,7 +54,7 @@ def test_the_readme_table_equals_the_evidence(summary):
 
 
 def test_the_evidence_holds_every_run_that_the_book_shows_and_no_other():
-    wanted = [(reference.shown(name), part.studies) for name, part in reference.PARTS.items()] + [(Study(), "all")]
+    wanted = [(reference.book_study(name), part.studies) for name, part in reference.PARTS.items()] + [(Study(), "all")]
     jobs = [job for study, names in wanted for job in study.jobs(names)]
     assert {file.stem for file in EVIDENCE.glob("runs/*")} == {job.spec.key for job in jobs}
     assert {file.stem for file in EVIDENCE.glob("probes/*")} == {j.probe_key(name) for j in jobs for name in j.probes}

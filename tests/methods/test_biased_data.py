@@ -4,13 +4,12 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from capsnb.explorers.pictures import source
-from capsnb.findings.chapters import findings_of
-from capsnb.plots.imbalance import matrices
-from capsnb.plots.robustness import accuracy_curves, answers, settings, summaries
 
+from capsnb.display.pictures import source
+from capsnb.drawing.robustness import curve_table, draw_accuracy_curves, draw_answers, run_table
 from capsnb.evidence import Probe, Run, Scored
-from capsnb.metrics.priors import conditions, over_represented
+from capsnb.methods import findings_of
+from capsnb.methods.imbalance import by_training_set, draw_matrices, over_represented
 from capsnb.metrics.robustness import curves
 from capsnb.specs import DataSpec, ModelSpec, RunSpec, TrainSpec
 from capsnb.transforms import TRANSFORMATIONS
@@ -72,7 +71,8 @@ def evidence_of(
         skewed = np.where(gaps[NETWORKS.index(name)] > DIFFICULTY, 0, guesses(level))
         for sampling, predicted in (("balanced", guesses(level)), ("imbalanced", skewed), ("control", guesses(level))):
             runs.append(run_of(name, sampling, predicted * ((name, sampling) not in stuck), seed))
-    return SimpleNamespace(assessed=True, probes=lambda *_: probed, runs=lambda _: runs)
+    card = SimpleNamespace(shape=(28, 28, 1))
+    return SimpleNamespace(card=card, assessed=True, computed={}, probes=lambda *_: probed, runs=lambda _: runs)
 
 
 def found(evidence):
@@ -134,14 +134,16 @@ def test_missing_networks_leave_every_claim_listed(names, assessed):
 
 def test_summaries_and_figures_with_awkward_names():
     evidence, classes = evidence_of(names=("cnnwp",)), ["<b>x</b>", "$a_b^$", "a long name " * 9]
-    sparse, sets = curves(evidence.probes(), sparse=True), conditions(evidence.runs(""))["cnnwp"]
+    sparse, sets = curves(evidence.probes(), sparse=True), by_training_set(evidence.runs(""))["cnnwp"]
     summary = sparse["translation"]["cnnwp"].summary()
     assert [effect.value for effect in summary.values()] == pytest.approx([0.9, 0.6, 0.6, 0.3])
-    assert summaries(sparse, {"beyond": "Beyond"}).loc[("rotation", "cnnwp"), "Beyond"] == "undefined"
-    assert settings(sets["balanced"]).loc["cnnwp", "test images"] == "600"
-    shown = answers(sparse["translation"], "translation", 5, classes, np.zeros((3, 10, 28, 3), np.uint8), sparse=True)
+    assert np.isnan(curve_table(sparse, {"beyond": "Beyond"}).loc[("rotation", "cnnwp"), "beyond"])
+    assert run_table(sets["balanced"]).loc["cnnwp", "test_images"] == 600
+    shown = draw_answers(
+        sparse["translation"], "translation", 5, classes, np.zeros((3, 10, 28, 3), np.uint8), sparse=True
+    )
     assert shown.axes[0].lines[0].get_ydata()[[1, 5]] == pytest.approx([0.9, 0.6])
-    pooled = matrices({"BAL": sets["balanced"]}, classes, over_represented(sets))
+    pooled = draw_matrices({"BAL": sets["balanced"]}, classes, over_represented(sets))
     assert [bar.get_height() for bar in pooled.axes[0].patches] == pytest.approx([100 / 3] * 3)
-    for fig in (shown, pooled, accuracy_curves(sparse, sparse=True)):
+    for fig in (shown, pooled, draw_accuracy_curves(sparse, sparse=True)):
         assert source(fig).startswith("data:image")

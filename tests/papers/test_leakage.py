@@ -2,9 +2,9 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from capsnb.findings import leakage
 
 from capsnb.evidence import Run, Scored
+from capsnb.papers import leakage
 
 N = 4000
 LABELS = np.arange(N) % 2

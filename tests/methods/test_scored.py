@@ -5,11 +5,11 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from capsnb.findings.chapters import findings_of
-from capsnb.findings.summary import summarise
 
 from capsnb import InputError
 from capsnb.evidence import TEST, Card, Run, Scored
+from capsnb.methods import findings_of
+from capsnb.summary import summarise
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -27,7 +27,7 @@ def evidence(*runs, **extra):
     models = {one.name: [other for other in runs if other.name == one.name] for one in runs}
     extra.setdefault("repeats", list)
     return SimpleNamespace(
-        card=card, assessed=True, core=lambda: models, runs=lambda _: [], probes=lambda *_, **__: [], **extra
+        card=card, classes=card.classes, models=list(models), assessed=True, computed={}, core=lambda: models, **extra
     )
 
 
