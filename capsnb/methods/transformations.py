@@ -104,7 +104,7 @@ def plot_magnitudes(study: Evidence, ax: Where = None) -> Figure:
 
 
 def plot_answers(study: Evidence, ax: Where = None, *, transformation: str = "rotation", step: int = 9) -> Figure:
-    """Some test images at the `step`th tested magnitude, from 1, with each model's answers."""
+    """Some test images at one tested magnitude, whose `step` counts from 1, and the answers."""
     models = _some_curves(study)[choose("transformation", transformation, TRANSFORMATIONS)]
     return captioned(
         draw_answers(models, transformation, step - 1, study.classes, study.images(example_rows(models)), ax=ax),
