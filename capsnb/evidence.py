@@ -8,6 +8,7 @@ import numpy as np
 from capsnb.specs import RunSpec
 
 TRAIN, VALIDATION, TEST = 0, 1, 2
+USEFUL = 0.25  # of the way from guessing to perfect
 
 # What a model's scores are. With "labels" only the predicted class is known, and the scores are one-hot.
 Kind = Literal["lengths", "probabilities", "logits", "labels"]
@@ -47,7 +48,7 @@ class Run:
 
     @property
     def flag(self) -> str | None:
-        """Why this model supports no finding, or None if it learned."""
+        """Why this model supports no finding, or None if it learned or the test rows are too few to say."""
         labels, predicted = self.test.labels, self.test.predicted
         present, counts = np.unique(labels, return_counts=True)
         if len(present) < 2:
@@ -58,7 +59,10 @@ class Run:
         chance = 1 / len(present)
         error = np.sqrt(chance * (1 - chance) * np.mean(1 / counts) / len(present))
         sensitivity = np.mean([np.mean(predicted[labels == c] == c) for c in present])
-        return "is no better than chance" if sensitivity <= chance + 1.96 * error else None
+        # Failing to beat chance is not enough. With few rows a good model can fail too, so good must be ruled out.
+        is_near_chance = sensitivity <= chance + 1.96 * error
+        could_be_useful = sensitivity + 1.96 * error >= chance + USEFUL * (1 - chance)
+        return "is no better than chance" if is_near_chance and not could_be_useful else None
 
 
 @dataclass(frozen=True, eq=False)

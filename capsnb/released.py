@@ -45,8 +45,13 @@ MOVED: dict[str, dict[str, str]] = {
         "rate": "metrics.retrained.share_of_rows",
         "sampled": "metrics.retrained.probed_rows",
     },
-    "findings.verdicts": {"*": "verdicts.rules"},
+    "findings.verdicts": {"*": "verdicts"},
     "metrics": {"describe": "metrics.measure_model"},
+    "metrics.intervals": {
+        "*": "metrics.resampling",
+        "add_seeds": "metrics.seeds.add_seeds",
+        "over_seeds": "metrics.seeds.over_seeds",
+    },
     "metrics.priors": {
         "conditions": "methods.imbalance.by_training_set",
         "mcc": "methods.imbalance.mcc_draws",
@@ -124,8 +129,17 @@ MOVED: dict[str, dict[str, str]] = {
         "label": "drawing.labels.label",
     },
     "probes.clusters": {"describe": "probes.clusters.separation"},
+    "reporting": {"summary_of": "released.summary_with_four_verdicts"},
     "study.reference": {"*": "papers.reference", "shown": "papers.reference.book_study"},
 }
+
+
+def summary_with_four_verdicts(study: Any) -> dict[str, Any]:
+    """For the first release's index page, which fails on a verdict that it doesn't know. The texts are unchanged."""
+    summary = import_module("capsnb.reporting").current_summary(study)
+    for judged in (*summary["findings"], *summary.get("claims", ())):
+        judged["verdict"] = judged["verdict"].replace("not reproduced here", "inconclusive")
+    return summary
 
 
 def old_names(module: str) -> Callable[[str], Any]:

@@ -70,6 +70,12 @@ def scored_models(study: Evidence) -> dict[str, list[Run]]:
     return {name: runs for name, runs in study.core().items() if runs[0].kind != "labels"}
 
 
+def repeats_in_words(study: Evidence) -> str:
+    """Where a core model with one seed borrows its variance between seeds."""
+    widths = [runs[0].spec.model.width for runs in study.repeats() if runs[0].spec]
+    return f"narrow copies of the networks, at width {min(widths):g}" if min(widths, default=1) < 1 else "other runs"
+
+
 def probes_by_model(study: Evidence, probe: str) -> dict[str, Probe]:
     return {run.name: found for run, found in study.probes(probe)}
 

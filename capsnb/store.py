@@ -70,6 +70,10 @@ class Store:
         keys = {path.stem for path in (self.shipped if shipped else self.folder).glob("cards/[!.]*.npz")}
         return filter(None, map(self.card, sorted(keys)))
 
+    def shipped_runs(self) -> frozenset[str]:
+        """The keys of the runs that ship with the book."""
+        return frozenset(path.stem for path in self.shipped.glob("runs/*.npz"))
+
     def path(self, kind: str, key: str) -> Path:
         return self.folder / kind / f"{key}.{'keras' if kind == 'models' else 'npz'}"
 

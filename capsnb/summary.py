@@ -1,16 +1,11 @@
 """summary.json: the data, the models' measures and every finding."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from typing import Any
 
-import numpy as np
-
 from capsnb import methods
-from capsnb.evidence import Evidence, Run
-from capsnb.metrics import Estimate, interval, measure_model
-from capsnb.metrics.calibration import calibration_estimates
-from capsnb.metrics.curves import half_total_error_draws
-from capsnb.metrics.holdout import source
+from capsnb.evidence import Evidence
+from capsnb.metrics import measure_model
 
 FORMAT = 1
 
@@ -22,21 +17,6 @@ def summarise(study: Evidence, studies: Collection[str] = ("core",)) -> dict[str
     return {
         "format": FORMAT,
         "data": study.card.audit,
-        "models": {name: model_entry(runs, study.classes) for name, runs in models.items()},
+        "models": {name: measure_model(runs, study.classes) for name, runs in models.items()},
         "findings": [finding.to_json() for finding in findings],
-    }
-
-
-def model_entry(runs: Sequence[Run], classes: Sequence[str]) -> dict[str, Any]:
-    entry = measure_model(runs, classes)
-    flag = next((run.flag for run in runs if run.flag), None)
-    entry |= {"flag": flag, "seeds": len(runs), "kind": runs[0].kind}
-    if runs[0].kind == "labels":
-        entry["notes"].append("Only predicted labels were given, so areas, thresholds and calibration are undefined.")
-        return entry | {"half_total_error_rate": Estimate(np.nan).to_json(), "calibration": None}
-    entry["notes"].append(f"The temperature and the thresholds were chosen on {source(runs[0])}.")
-    temperature, measures = calibration_estimates(runs)
-    return entry | {
-        "half_total_error_rate": interval(np.mean([half_total_error_draws(run) for run in runs], 0)).to_json(),
-        "calibration": {"temperature": temperature} | {name: value.to_json() for name, value in measures.items()},
     }

@@ -44,6 +44,7 @@ def check(
     from rich.table import Column, Table
 
     from capsnb.data import load_dataset, make_card
+    from capsnb.metrics import Estimate
 
     card = make_card(load_dataset(data, size), split)
     audit = card.audit
@@ -57,9 +58,12 @@ def check(
         table.add_row(plain(name), *(f"{counts[name]:,}" for counts in (audit["counts"], *audit["parts"].values())))
     print(plain(f"{card.name}: {len(card.labels):,} images of {'×'.join(map(str, card.shape))}"))
     console.print(Padding(table, (1, 0), expand=False))
-    accuracy, baseline = audit["shortcut"]["accuracy"], audit["shortcut"]["baseline"]
-    interval = "" if accuracy["low"] is None else f" ({accuracy['low']:.1%} to {accuracy['high']:.1%})"
-    lines = [f"Border pixels alone: {accuracy['value']:.1%}{interval} correct; the largest class is {baseline:.1%}."]
+    shortcut = audit["shortcut"]
+    accuracy, balanced = (Estimate.from_json(shortcut[key]) for key in ("accuracy", "balanced_accuracy"))
+    lines = [
+        f"Border pixels alone: {accuracy:.1%} correct; the largest class is {shortcut['baseline']:.1%}.",
+        f"With every class counted equally: {balanced:.1%}; guessing gives {shortcut['guessing']:.1%}.",
+    ]
     for kind, found in audit["duplicates"].items():
         across = f"{found['across_parts']:,} across parts, {found['across_labels']:,} across labels"
         lines.append(f"Sets of {kind} duplicates: {found['sets']:,} ({across}).")

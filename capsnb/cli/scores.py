@@ -38,6 +38,7 @@ def _show(summary: dict[str, Any]) -> None:
     from rich.table import Column, Table
 
     from capsnb.reporting.exports import HEADLINES, RATES, written
+    from capsnb.verdicts import Finding
 
     console = Console(markup=False, emoji=False, highlight=False)
 
@@ -64,8 +65,9 @@ def _show(summary: dict[str, Any]) -> None:
         for note in (*model["notes"], *([f"Warning: {name} {model['flag']}."] if model["flag"] else [])):
             print(plain(note))
     pairs = {f"{first}-beats-{second}" for first in models for second in models}
-    paired = [finding for finding in summary["findings"] if finding["id"] in pairs]
-    others = [finding for finding in summary["findings"] if finding not in paired and finding["effect"]]
+    judged = [Finding.from_json(finding) for finding in summary["findings"]]
+    paired = [finding for finding in judged if finding.id in pairs]
+    others = [finding for finding in judged if finding.id not in pairs and finding.effect]
     for title, findings in (("Findings", others), ("Comparisons, paired on the same rows", paired)):
         if findings:
-            table(title, ["verdict", "claim"], [[finding["verdict"], finding["text"]] for finding in findings])
+            table(title, ["verdict", "finding"], [[finding.label, finding.text] for finding in findings])

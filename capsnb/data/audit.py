@@ -6,12 +6,12 @@ import numpy as np
 
 from capsnb.data.dataset import Dataset
 from capsnb.data.splits import SEED, default_split, split_rows
-from capsnb.evidence import TEST, TRAIN, Card
+from capsnb.evidence import TEST, TRAIN, Card, Run, Scored
 
 PARTS = ("training", "validation", "test")  # by their codes
 MOST_SETS, MOST_COPIES = 200, 20  # how many duplicates the audit names
 SHORTCUT_ROWS = 15_000
-SHORTCUT_MARGIN = 0.05  # a smaller lead over the baseline isn't worth a warning
+SHORTCUT_MARGIN = 0.05  # a smaller lead over guessing isn't worth a warning
 IMBALANCE = 10
 FEW = 5
 
@@ -55,16 +55,30 @@ def _shortcut(data: Dataset, parts: np.ndarray, groups: np.ndarray | None) -> di
     """Noyan's (2022) test: how well a random forest tells the classes apart from eight border pixels."""
     from sklearn.ensemble import RandomForestClassifier
 
-    from capsnb.metrics.intervals import rate_interval
+    from capsnb.metrics.measures import estimates
 
     shuffled = np.random.RandomState(SEED).permutation(len(parts))
     train, test = (shuffled[parts[shuffled] == part][:SHORTCUT_ROWS] for part in (TRAIN, TEST))
     # Each leaf holds a count for each class, so with many classes the leaves must be fewer.
     forest = RandomForestClassifier(50, max_leaf_nodes=250_000 // len(data.class_names), random_state=SEED, n_jobs=-1)
     features, labels = border_pixels(data.x), data.y[test]
-    right = forest.fit(features[train], data.y[train]).set_params(n_jobs=1).predict(features[test]) == labels
-    accuracy = rate_interval(right, labels, None if groups is None else groups[test]).to_json()
-    return {"accuracy": accuracy, "baseline": float(np.bincount(labels).max() / len(test)), "test_images": len(test)}
+    votes = np.zeros((len(test), len(data.class_names)))
+    forest.fit(features[train], data.y[train]).set_params(n_jobs=1)
+    votes[:, forest.classes_] = forest.predict_proba(features[test])
+    shares = np.maximum(np.bincount(data.y[train], minlength=votes.shape[1]), 1)
+
+    def measured(scores: np.ndarray, name: str) -> dict[str, float | None]:
+        scored = Scored(test, labels, scores, None if groups is None else groups[test])
+        return estimates([Run("border", "labels", scored)])[0][name].to_json()
+
+    return {
+        "accuracy": measured(votes, "accuracy"),
+        "baseline": float(np.bincount(labels).max() / len(test)),
+        # Dividing by the classes' shares keeps the forest from hiding a rare class's mark behind the largest class.
+        "balanced_accuracy": measured(votes / shares, "balanced_accuracy"),
+        "guessing": 1 / len(np.unique(labels)),
+        "test_images": len(test),
+    }
 
 
 def _groups(groups: np.ndarray, parts: np.ndarray) -> dict[str, int]:
@@ -101,11 +115,14 @@ def _count_duplicates(data: Dataset, parts: np.ndarray, sets: list[np.ndarray]) 
 
 def _leak_warnings(audit: dict[str, Any], by: str) -> list[str]:
     warnings, tested = [], sum(audit["parts"]["test"].values())
-    value, low, baseline = *map(audit["shortcut"]["accuracy"].get, ("value", "low")), audit["shortcut"]["baseline"]
-    if low is not None and low > baseline and value >= baseline + SHORTCUT_MARGIN:
+    shortcut = audit["shortcut"]
+    balanced, guessing = shortcut["balanced_accuracy"], shortcut["guessing"]
+    if balanced["low"] > guessing and balanced["value"] >= guessing + SHORTCUT_MARGIN:
         warnings.append(
-            f"Eight border pixels alone classify {value:.1%} of the test images, where the largest class is "
-            f"{baseline:.1%}. A model can score well here without looking at the subject."
+            f"Eight border pixels alone classify {shortcut['accuracy']['value']:.1%} of the test images, where the "
+            f"largest class is {shortcut['baseline']:.1%}. With every class counted equally they reach "
+            f"{balanced['value']:.1%}, where guessing gives {guessing:.1%}. "
+            "A model can score well here without looking at the subject."
         )
     if (groups := audit["groups"]) and groups["across_parts"]:
         warnings.append(

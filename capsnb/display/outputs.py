@@ -17,6 +17,7 @@ from matplotlib.figure import Figure
 from capsnb.display.pictures import image
 from capsnb.drawing.style import VERDICT_COLOURS, styled
 from capsnb.drawing.tables import as_text
+from capsnb.verdicts.records import NEWS_IN_WORDS
 
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 _INTERVAL = re.compile(r"\([-\d.%]+ to [-\d.%]+\)")
@@ -72,9 +73,10 @@ def say(text: str, warning: bool = False) -> None:
 def show_findings(findings: Iterable[Any], title: str = "", folded: bool = False) -> None:
     """Show findings, given as `Finding` records or as they are in `summary.json`.
 
-    With a title the list is short: it can be folded, and each claim opens on its evidence.
+    With a title the list is short: it can be folded, and each finding opens on its evidence.
     """
-    pairs = [(f["verdict"], f["text"]) if isinstance(f, Mapping) else (f.verdict, f.text) for f in findings]
+    fields = [one if isinstance(one, Mapping) else vars(one) for one in findings]
+    pairs = [(NEWS_IN_WORDS.get(one.get("news", "")) or one["verdict"], one["text"]) for one in fields]
     if not pairs:
         return say("There is nothing to report here for these models and data.")
     items = ""

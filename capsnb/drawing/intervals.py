@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from capsnb.drawing.labels import class_ticks, label
 from capsnb.drawing.panels import Panels, Where
 from capsnb.drawing.style import colours, styled
-from capsnb.metrics.intervals import Estimate
+from capsnb.metrics.estimate import Estimate
 
 
 def draw_estimates(

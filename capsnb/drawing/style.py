@@ -24,11 +24,16 @@ _NETWORKS = {
 }
 _SPARE = ["#332288", "#cc6677", "#117733", "#999933", "#aa4499", "#44aa99", "#882255", "#6699cc"]
 _CLASSES = [*(c for name, c in _NETWORKS.items() if name != "cnnwp"), "#332288", "#999933", "#882255", "#555555"]
+# By a finding's label. Green and red are kept for what is good and bad for the user.
 VERDICT_COLOURS = {
-    "supported": "#00694d",
-    "contradicted": "#a84300",
-    "inconclusive": "#5b5b8c",
-    "not assessed": "#666666",
+    "good news": "#00694d",
+    "bad news": "#b3261e",
+    "found": "#1f5fa8",
+    "supported": "#1f5fa8",
+    "contradicted": "#6a1b9a",
+    "not reproduced here": "#7a5c3e",
+    "inconclusive": "#5b5b6e",
+    "not assessed": "#737373",
     "warning": "#8a5a00",
 }
 # Tried in turn for characters that Matplotlib's own font lacks

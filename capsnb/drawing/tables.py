@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from capsnb.metrics.intervals import Estimate
+from capsnb.metrics.estimate import Estimate
 
 ENDS = ("_low", "_high")
 

@@ -55,6 +55,7 @@ class Plan:
     models: tuple[AnyModel, ...] = ()
     seeds: int = 0
     folds: int = 0
+    finished: frozenset[str] | None = None  # if given, the keys of the only runs to plan after a first seed
 
     def candidates(self, study: str) -> tuple[AnyModel, ...]:
         return self.models or tuple(map(network, STUDIES["core" if study == REPEATS else study]))
@@ -132,4 +133,6 @@ class Plan:
             model = replace(model, width=recipe.width, stride=recipe.stride)
         training = recipe.training(model.name, rows or self._training_rows)
         for seed in range(self.seeds or recipe.seeds):
-            yield Job(RunSpec(model, training, data, seed), () if seed else probes, self.profile.sample)
+            spec = RunSpec(model, training, data, seed)
+            if not seed or self.finished is None or spec.key in self.finished:
+                yield Job(spec, () if seed else probes, self.profile.sample)

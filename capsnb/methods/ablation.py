@@ -142,19 +142,21 @@ def findings(study: Evidence) -> list[Finding]:
     claims = [
         Claim(
             "M4-retrained",
-            "Conv3 matters most: retrained without it, di is less accurate than without Conv1 or Conv2",
+            "di is less accurate when retrained without Conv3 than without Conv1 or Conv2",
             {"di without one twin": conv1 + conv2, "di without conv3": conv3},
             effect,
             measure="the extra loss, against the mean of those two,",
+            paper=True,
         ),
         Claim(
             "M5-retrained",
-            "Retrained without Conv2, di loses less than one point of accuracy",
+            "di loses less than one point of accuracy when retrained without Conv2",
             {"di": whole, "di without conv2": conv2},
             effect,
             expect="below",
             measure="the loss",
             bound=LITTLE,
+            paper=True,
         ),
         *(_silenced_claim(run, probe) for run, probe in study.probes("silenced", STUDY)),
     ]
@@ -234,7 +236,7 @@ def _silenced_claim(run: Run, probe: Probe) -> Claim:
     answers, column = probe.arrays["zero"], probe.info["without"].index
     return Claim(
         "M5-silenced",
-        "With Conv2 silenced and no retraining, this di loses less than one point of accuracy",
+        "This di loses less than one point of accuracy with Conv2 silenced and no retraining",
         {"di": [run]},
         accuracy_lost(answers[:, column([])], answers[:, column(["conv2"])], probed_rows(run, probe)),
         expect="below",

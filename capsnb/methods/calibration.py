@@ -13,9 +13,11 @@ from capsnb.drawing.style import colour, colours, styled
 from capsnb.drawing.tables import number_table
 from capsnb.evidence import Evidence, Run
 from capsnb.kinds import IN_WORDS
-from capsnb.metrics import Estimate, mean_interval, wilson
+from capsnb.metrics import Estimate, mean_interval, rate_interval
 from capsnb.metrics.calibration import (
     BINS,
+    as_stated,
+    bins,
     brier,
     calibrated,
     calibration_error,
@@ -66,7 +68,7 @@ def plot(study: Evidence, ax: Where = None, *, model: str | None = None, tempera
     return captioned(
         draw_before_and_after(run, temperature, ax),
         "Before and after scaling. Dots below the diagonal are overconfident, and dots above it are too modest.",
-        "Grey bars give each bin's share of the images. Lines are 95% intervals that treat images as independent.",
+        "Grey bars give each bin's share of the images. Lines are 95% intervals.",
     )
 
 
@@ -87,14 +89,14 @@ def findings(study: Evidence) -> list[Finding]:
 
 @styled
 def draw_before_and_after(run: Run, temperature: float | None = None, ax: Where = None) -> Figure:
-    """The reliability diagram at T = 1, and at this temperature or else the fitted one."""
+    """The reliability diagram of the scores as they are, and at this temperature or else the fitted one."""
     panels = Panels(ax, 1, 2, main=0 if temperature is None else 1, height=3.3)
     if temperature is None:
         scaled, temperature = calibrated(run)
     else:
         scaled = probabilities(run.test.scores, run.kind, temperature)
     before, after = panels.axes
-    _draw_reliability(before, probabilities(run.test.scores, run.kind), run, "T = 1")
+    _draw_reliability(before, as_stated(run.test.scores, run.kind), run, "As it is")
     _draw_reliability(after, scaled, run, f"T = {temperature:.2f}")
     panels.title(label(run.name))
     return panels.figure
@@ -106,7 +108,7 @@ def draw_coverage(models: Mapping[str, Run], ax: Where = None) -> Figure:
     panels, tints = Panels(ax, height=3.4), colours(models)
     (panel,) = panels.axes
     for name, run in models.items():
-        share, accuracy = coverage_curve(probabilities(run.test.scores, run.kind).max(1), run.test.correct)
+        share, accuracy = coverage_curve(as_stated(run.test.scores, run.kind).max(1), run.test.correct)
         kept = np.unique(np.searchsorted(share, np.linspace(0.05, 1, 400)))
         panel.plot(share[kept], accuracy[kept], "o-", markevery=[-1], color=tints[name], label=label(name))
     panel.set(xlabel="Coverage: the share of images answered", ylabel="Accuracy on those images", xlim=(0, 1.02))
@@ -116,10 +118,11 @@ def draw_coverage(models: Mapping[str, Run], ax: Where = None) -> Figure:
 
 
 def _draw_reliability(ax: Axes, chances: np.ndarray, run: Run, title: str) -> None:
-    """Accuracy against confidence with Wilson's intervals, over bars of each bin's share of the images."""
+    """Accuracy against confidence with intervals, over bars of each bin's share of the images."""
     confidence, correct, tint = chances.max(1), run.test.correct, colour(run.name)
-    stated, observed, counts = reliability(confidence, correct)
-    ends = [wilson(rate * count, count) for rate, count in zip(observed, counts, strict=True)]
+    stated, observed, _ = reliability(confidence, correct)
+    place = bins(confidence)
+    ends = [rate_interval(np.where(place == one, correct, np.nan), groups=run.test.groups) for one in np.unique(place)]
     in_each_bin, edges = np.histogram(confidence, BINS, (0, 1))
     ax.stairs(in_each_bin / len(correct), edges, fill=True, fc="#ddd")
     ax.plot([0, 1], [0, 1], ":", color="#222222", linewidth=1)
@@ -134,36 +137,39 @@ def _claims(name: str, runs: Sequence[Run]) -> list[Claim]:
     return [
         Claim(
             f"calibrated-{name}",
-            f"As trained here, {name} has a mean confidence within one point of its accuracy",
+            f"{name} has a mean confidence within one point of its accuracy",
             {name: runs},
             _overconfidence,
             expect="same",
             measure="before any scaling, confidence minus accuracy",
             architecture=False,
             skip=skip,
+            otherwise=f"{name} has a mean confidence more than one point from its accuracy",
+            news="good",
         ),
         Claim(
             f"temperature-helps-{name}",
-            f"As trained here, {name} gives better probabilities after temperature scaling",
+            f"{name} gives better probabilities after temperature scaling",
             {name: runs},
             _fall_in_brier_score,
             measure="the fall in its Brier score",
             unit="",
             architecture=False,
             note=f"The temperature was fitted on {source(runs[0])}.",
+            otherwise=f"{name} gives worse probabilities after temperature scaling",
             skip=skip,
         ),
     ]
 
 
 def _overconfidence(runs: Sequence[Run]) -> Estimate:
-    gaps = [probabilities(run.test.scores, run.kind).max(1) - run.test.correct for run in runs]
-    return mean_interval(gaps, runs[0].test.labels, runs[0].test.groups)
+    gaps = [as_stated(run.test.scores, run.kind).max(1) - run.test.correct for run in runs]
+    return mean_interval(gaps, groups=runs[0].test.groups, limits=(-1, 1))
 
 
 def _fall_in_brier_score(runs: Sequence[Run]) -> Estimate:
     labels, falls = runs[0].test.labels, []
     for run in runs:
         scaled, _ = calibrated(run)
-        falls.append(brier(probabilities(run.test.scores, run.kind), labels) - brier(scaled, labels))
-    return mean_interval(falls, labels, runs[0].test.groups)
+        falls.append(brier(as_stated(run.test.scores, run.kind), labels) - brier(scaled, labels))
+    return mean_interval(falls, groups=runs[0].test.groups, limits=(-1, 1))

@@ -178,7 +178,7 @@ def _against_controls(name: str, runs: list[Run], probe: Probe) -> Iterator[Clai
         if f"{control}.neighbour" in found:
             text = f"The classes are better separated in the {features} of {name} than in the {words}"
             effect = sample_mean(probe, found["trained.neighbour"], found[f"{control}.neighbour"])
-            yield Claim(f"{key}-{name}", text, {name: runs}, effect, measure=_NEIGHBOUR)
+            yield Claim(f"{key}-{name}", text, {name: runs}, effect, measure=_NEIGHBOUR, paper=key == "M10-pixels")
 
 
 def _di_against_dr(runs: dict[str, list[Run]], probes: dict[str, Probe]) -> Iterator[Claim]:
@@ -189,4 +189,4 @@ def _di_against_dr(runs: dict[str, list[Run]], probes: dict[str, Probe]) -> Iter
         both = [probes[name].arrays[array] for name in ("di", "dr") if name in probes]
         gap = sample_mean(probes["di"], *both) if len(both) == 2 else None
         text = f"The class capsules of di {text} than those of dr"
-        yield Claim(key, text, pick(runs, "di", "dr"), gap, measure=measure, unit=unit)
+        yield Claim(key, text, pick(runs, "di", "dr"), gap, measure=measure, unit=unit, paper=True)

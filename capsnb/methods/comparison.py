@@ -16,10 +16,11 @@ from capsnb.drawing.tables import number_table
 from capsnb.errors import choose
 from capsnb.evidence import Evidence, Run
 from capsnb.methods import confusion, learning
-from capsnb.metrics import difference
-from capsnb.metrics.intervals import Estimate, Z
+from capsnb.metrics import Estimate, difference
+from capsnb.metrics.estimate import ALPHA
+from capsnb.metrics.exact import paired_counts
 from capsnb.metrics.retrained import spec_of
-from capsnb.selection import once
+from capsnb.selection import once, repeats_in_words
 from capsnb.verdicts import Claim, Finding, judge, pick
 
 STUDY, FROM_SCORES = "core", True
@@ -97,7 +98,18 @@ def findings(study: Evidence) -> list[Finding]:
     if ("di" in models) != ("dr" in models):
         ordered.insert(0, ("di", "dr"))
     effect = partial(difference, borrowed=study.repeats())
-    claims = [Claim(f"{a}-beats-{b}", f"{a} is more accurate than {b}", pick(models, a, b), effect) for a, b in ordered]
+    claims = [
+        Claim(
+            f"{a}-beats-{b}",
+            f"{a} is more accurate than {b}",
+            pick(models, a, b),
+            effect,
+            otherwise=f"{a} is less accurate than {b}",
+            borrowed=repeats_in_words(study),
+            paper=(a, b) == ("di", "dr") and bool(study.card.shape),
+        )
+        for a, b in ordered
+    ]
     return judge(study, STUDY, claims)
 
 
@@ -127,14 +139,14 @@ def draw_repeats(first: Run, second: Run, images: int, ax: Where = None) -> Figu
     chances = np.bincount(gaps + 1, minlength=3) / len(gaps)
     losses, _, wins = np.random.default_rng(0).multinomial(images, chances, IMAGINED).T
     mean = 100 * (wins - losses) / images
-    half = Z * np.sqrt(np.maximum(100**2 * (wins + losses) / images - mean**2, 0) / images)
-    ahead, behind = mean - half > 0, mean + half < 0
+    low, high = 100 * np.transpose([paired_counts(*split, images, ALPHA) for split in zip(wins, losses, strict=True)])
+    ahead, behind = low > 0, high < 0
     tints = colours([first.name, second.name])
     shades = np.select([ahead, behind], [tints[first.name], tints[second.name]], "#c4c4c4")
 
     panels = Panels(ax, height=3.2)
     (panel,) = panels.axes
-    panel.vlines(range(1, IMAGINED + 1), mean - half, mean + half, colors=list(shades))
+    panel.vlines(range(1, IMAGINED + 1), low, high, colors=list(shades))
     panel.scatter(range(1, IMAGINED + 1), mean, s=12, c=shades)
     panel.axhline(0, color="#222222", linewidth=1)
     panel.axhline(100 * gaps.mean(), color="#222222", linewidth=1, linestyle=":")

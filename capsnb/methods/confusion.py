@@ -17,10 +17,13 @@ from capsnb.drawing.style import styled
 from capsnb.drawing.tables import number_table
 from capsnb.errors import choose
 from capsnb.evidence import Choice, Evidence, Run
+from capsnb.metrics import Estimate, bootstrap
 from capsnb.metrics.confusion import confusion_matrix
-from capsnb.metrics.evaluation import estimates
 from capsnb.metrics.holdout import folds, has_validation
-from capsnb.metrics.intervals import Estimate, average, bootstrap, interval, ratio, wilson
+from capsnb.metrics.intervals import drawn_rate, minus
+from capsnb.metrics.measures import estimates
+from capsnb.metrics.resampling import average, correlation, ratio
+from capsnb.metrics.sizes import averaged, class_sizes, size_of
 from capsnb.selection import failure_warnings, once, pick_class, pick_model
 from capsnb.verdicts import Claim, Finding, judge
 
@@ -88,7 +91,7 @@ def plot_rates(study: Evidence, ax: Where = None, *, rate: str | None = None) ->
     return captioned(
         draw_by_class(per_class, study.classes, titles, ax),
         "Look for classes that lie to the left of the rest, and mind the scales. A long line means few images.",
-        "A dot with no line is a class with fewer than five test groups, and no dot means that the rate is undefined.",
+        "Where there is no dot, the rate is undefined.",
     )
 
 
@@ -186,32 +189,33 @@ def _shade(ax: Axes, counts: np.ndarray) -> AxesImage:
 def _weakest_class(name: str, runs: Sequence[Run], classes: Sequence[str]) -> Claim:
     """Some class always comes last by luck, so the weakest is picked on some rows and judged on others."""
     test, n = runs[0].test, len(classes)
-    resamples = bootstrap(test.labels, test.groups)
-    picked_on, judged_on = [], []
-    for run in runs:
-        other, mask = folds(run)[0]
-        picked_on.append(ratio(np.bincount(other.labels, other.correct, n), np.bincount(other.labels, minlength=n)))
-        support = resamples.totals(test.labels, n, mask)
-        judged_on.append(ratio(resamples.totals(test.labels, n, mask & run.test.correct), support))
-    seen, draws = np.mean(picked_on, 0), np.mean(judged_on, 0)
-    candidates = [c for c in range(n) if resamples.has_interval(c) and np.isfinite(seen[c] + draws[0, c])]
-    if not candidates:
-        text = f"As trained here, {name} has a weak class"
-        return Claim(f"weak-class-{name}", text, {name: runs}, skip="no class has enough test rows or groups")
-    weakest = min(candidates, key=lambda c: seen[c])
+    totals, judged = bootstrap(test.labels, test.groups).totals, folds(runs[0])[0][1]
+    choosers = [folds(run)[0][0] for run in runs]
+    hits = np.mean([np.bincount(chooser.labels, chooser.correct, n) for chooser in choosers], 0)
+    seen = ratio(hits, np.bincount(choosers[0].labels, minlength=n))
+    right = np.mean([run.test.correct for run in runs], 0)
+    draws = ratio(totals(test.labels, n, judged * right), totals(test.labels, n, judged))
+    candidates = np.flatnonzero(np.isfinite(seen + draws[0])).tolist()
+    if len(candidates) < 2:
+        return Claim(f"weak-class-{name}", f"{name} has a weak class", {name: runs}, skip="the test rows are too few")
+
+    weakest = min(candidates, key=lambda index: seen[index])
+    sizes = class_sizes(test.labels[judged], n, None if test.groups is None else test.groups[judged])
     own, others = draws[:, weakest], average(np.delete(draws, weakest, 1))
-    gap = interval(own - others)
-    # Resampling understates the doubt in a small class with few errors, so the interval is never inside Wilson's.
-    plain = wilson(own[0] * support[0, weakest], support[0, weakest])
-    effect = Estimate(gap.value, min(gap.low, plain.low - others[0]), max(gap.high, plain.high - others[0]))
+    own_rate = drawn_rate(own, sizes.pop(weakest))
+    others_rate = drawn_rate(others, averaged(sizes).within(size_of(test)))
+    # In one group, what helps a class can harm the rest. Any correlation that would narrow the interval is ignored.
+    opposed = min(0, correlation(own, others))
     rows = "the validation rows" if has_validation(runs[0]) else "one half of the test rows and judged on the other"
     return Claim(
         f"weak-class-{name}",
-        f"As trained here, {name} finds the class “{classes[weakest]}” less often than the others",
+        f"{name} finds the class “{classes[weakest]}” less often than the others",
         {name: runs},
-        effect,
+        minus(own_rate, others_rate, opposed),
         expect="below",
         measure="its sensitivity minus their mean",
         architecture=False,
         note=f"The class was picked on {rows}.",
+        otherwise=f"{name} finds the class “{classes[weakest]}” more often than the others",
+        news="bad",
     )

@@ -1,6 +1,7 @@
-"""Class imbalance: Ferrarini et al.'s claims F8 to F10 and this part of F11, then our control and correction."""
+"""Class imbalance: Ferrarini et al.'s claims F8 to F10, then our control and correction."""
 
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from capsnb.drawing.panels import Panels, Where, captioned
 from capsnb.drawing.robustness import run_table
 from capsnb.drawing.style import styled
 from capsnb.drawing.tables import number_table
-from capsnb.evidence import Evidence, Run
+from capsnb.evidence import Evidence, Run, Scored
 from capsnb.experiments.sampling import IMBALANCE
 from capsnb.metrics import Estimate
 from capsnb.metrics.confusion import Counts, confusion_matrix, measure
@@ -67,7 +68,10 @@ def share_predicted(runs: Sequence[Run], classes: np.ndarray) -> np.ndarray:
 
 def table(study: Evidence) -> pd.DataFrame:
     """Each model's MCC after balanced, imbalanced and control training, and after the correction."""
-    rows = {name: {how: total(draws) for how, draws in _mcc(study)[name].items()} for name in models(study)}
+    rows = {
+        name: {how: total(draws, on=_test(sets)).within(-1, 1) for how, draws in _mcc(study)[name].items()}
+        for name, sets in models(study).items()
+    }
     return number_table(rows, "model", "MCC, with 95% intervals. The last column is the imbalanced model, corrected.")
 
 
@@ -98,7 +102,8 @@ def share_table(study: Evidence) -> pd.DataFrame:
         common, first = over_represented(sets), sets["imbalanced"][0]
         assert first.validation is not None
         _, strength = fit_correction(first.validation, first.kind, first.info["train_counts"])
-        shares = {how: total(share_predicted(runs, common)) for how, runs in sets.items() if how != "control"}
+        drawn = {how: share_predicted(runs, common) for how, runs in sets.items() if how != "control"}
+        shares = {how: total(draws, on=_test(sets)).within(0, 1) for how, draws in drawn.items()}
         rows[name] = shares | {"fitted_strength": strength}
     return number_table(
         rows,
@@ -113,8 +118,8 @@ def plot(study: Evidence, ax: Where = None) -> Figure:
     """Each model's gap in MCC, its parts from size and from skew, and what the correction wins back."""
     mcc = _mcc(study)
     gaps = {
-        name: {title: total(mcc[name][first] - mcc[name][second]) for title, (first, second) in GAPS.items()}
-        for name in models(study)
+        name: {title: total(mcc[name][a] - mcc[name][b], on=_test(sets)) for title, (a, b) in GAPS.items()}
+        for name, sets in models(study).items()
     }
     return captioned(
         draw_gaps(gaps, ax),
@@ -149,7 +154,7 @@ def plot_correction(study: Evidence, ax: Where = None, *, model: str | None = No
 
 @once
 def findings(study: Evidence) -> list[Finding]:
-    """F8 to F11, whether skew costs more than size explains, and whether the correction helps."""
+    """F8 to F10, and whether capsules win, skew costs more than size explains, and the correction helps."""
     found, mcc = _models(study), _mcc(study)
 
     def score(name: str, how: str) -> np.ndarray:
@@ -158,11 +163,16 @@ def findings(study: Evidence) -> list[Finding]:
     def favour(name: str, how: str) -> np.ndarray:
         return share_predicted(found[name][how], over_represented(found[name]))
 
-    def on_average(id: str, text: str, sets: tuple[str, str], measure: str, term: Callable = score) -> Claim:
+    def on_average(
+        id: str, text: str, sets: tuple[str, str], measure: str, term: Callable = score, **options: Any
+    ) -> Claim:
         def effect(names: list[str]) -> Estimate:
-            return total(*((term(name, sets[0]) - term(name, sets[1])) / len(names) for name in names))
+            gaps = [(term(name, sets[0]) - term(name, sets[1])) / len(names) for name in names]
+            return total(*gaps, on=_test(found[names[0]]))
 
-        return networks_claim(id, text, _runs_on(found, sets), effect, measure=f"averaged over networks, {measure}")
+        return networks_claim(
+            id, text, _runs_on(found, sets), effect, measure=f"averaged over networks, {measure}", **options
+        )
 
     cases = {how: {name: (found[name][how], mcc[name][how]) for name in found} for how in GAPS["Gap"]}
     capsules_win = "Capsule networks beat the CNN's MCC in most cases, balanced or not"
@@ -173,10 +183,11 @@ def findings(study: Evidence) -> list[Finding]:
             ("imbalanced", "balanced"),
             "the rise in their share of the answers",
             favour,
+            paper=True,
         ),
         _extreme_gap_claim(study, "F9", "vcapst", "smallest"),
         _extreme_gap_claim(study, "F10", "capsem", "largest"),
-        capsules_win_claim("F11-imbalance", capsules_win, cases),
+        capsules_win_claim("F11-imbalance", capsules_win, cases, paper=True, rivals=True),
         on_average(
             "skew-costs",
             "Skew costs more than the set's size explains",
@@ -248,6 +259,11 @@ def _classes(study: Evidence, sets: Sets) -> list[str]:
     return [study.classes[index] for index in sets["balanced"][0].info["classes"]]
 
 
+def _test(sets: Sets) -> Scored:
+    """The rows that every run of the study is tested on."""
+    return sets["balanced"][0].test
+
+
 def _runs_on(found: Mapping[str, Sets], training_sets: Sequence[str]) -> dict[str, list[Run]]:
     return {name: [run for how in training_sets for run in sets[how]] for name, sets in found.items()}
 
@@ -256,12 +272,18 @@ def _extreme_gap_claim(study: Evidence, id: str, name: str, extreme: str) -> Cla
     """That one network has the "smallest" or the "largest" gap."""
     sign = 1 if extreme == "largest" else -1
     gap = {model: sign * (mcc["balanced"] - mcc["imbalanced"]) for model, mcc in _mcc(study).items()}
+
+    def margin(other: str) -> Estimate:
+        return total(gap[name], -gap[other], on=_test(_models(study)[name]))
+
     return networks_claim(
         id,
         f"{name} has the {extreme} gap in MCC between balanced and imbalanced training",
         _runs_on(_models(study), GAPS["Gap"]),
-        lambda others: {f"the comparison with {other}": total(gap[name], -gap[other]) for other in others},
+        lambda others: {f"the comparison with {other}": margin(other) for other in others},
         needs=[name],
         lacking="another network that learned",
         measure="its margin over the strongest rival for that place",
+        paper=True,
+        rivals=True,
     )

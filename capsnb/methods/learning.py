@@ -14,10 +14,10 @@ from capsnb.drawing.style import colours, styled
 from capsnb.drawing.tables import number_table
 from capsnb.evidence import TEST, Card, Evidence, Run
 from capsnb.methods import confusion
-from capsnb.metrics import Estimate, mean_interval
+from capsnb.metrics import Estimate, difference, rate_interval
 from capsnb.metrics.confusion import always
-from capsnb.metrics.evaluation import estimates
-from capsnb.metrics.intervals import average
+from capsnb.metrics.measures import estimates
+from capsnb.metrics.resampling import average
 from capsnb.selection import once, pick_class, require
 from capsnb.verdicts import Claim, Finding, judge
 
@@ -93,14 +93,11 @@ def hardest_classes(study: Evidence) -> list[str]:
 @once
 def findings(study: Evidence) -> list[Finding]:
     """Whether each model beats the baseline, and whether it does better on its training images."""
-    claims, guessed = [], baseline(study).test.correct
+    claims = []
     for name, runs in study.core().items():
-        text = "is more accurate than always answering the largest class"
-        claims.append(_claim("beats-majority", name, runs, text, [1.0 * run.test.correct - guessed for run in runs]))
+        claims.append(_baseline_claim(name, runs, baseline(study)))
         if all("train_accuracy" in run.info for run in runs):
-            text = "is more accurate on its training images than on the test images"
-            gaps = [float(run.info["train_accuracy"]) - run.test.correct for run in runs]
-            claims.append(_claim("overfits", name, runs, text, gaps))
+            claims.append(_overfitting_claim(name, runs))
     return judge(study, STUDY, claims)
 
 
@@ -158,6 +155,26 @@ def _sensitivities(study: Evidence) -> dict[str, np.ndarray]:
     return {name: np.array([rates["sensitivity"].value for rates in measured[name][1]]) for name in measured}
 
 
-def _claim(key: str, name: str, runs: Sequence[Run], text: str, gaps: list[np.ndarray]) -> Claim:
-    effect = mean_interval(gaps, runs[0].test.labels, runs[0].test.groups)
-    return Claim(f"{key}-{name}", f"As trained here, {name} {text}", {name: runs}, effect, architecture=False)
+def _baseline_claim(name: str, runs: Sequence[Run], guesser: Run) -> Claim:
+    return Claim(
+        f"beats-majority-{name}",
+        f"{name} is more accurate than always answering the largest class",
+        {name: runs},
+        difference(runs, [guesser], seeds=False),
+        architecture=False,
+        otherwise=f"{name} is less accurate than always answering the largest class",
+        news="good",
+    )
+
+
+def _overfitting_claim(name: str, runs: Sequence[Run]) -> Claim:
+    tested = rate_interval([run.test.correct for run in runs], groups=runs[0].test.groups)
+    return Claim(
+        f"overfits-{name}",
+        f"{name} is more accurate on its training images than on the test images",
+        {name: runs},
+        tested.scaled(-1, float(np.mean([run.info["train_accuracy"] for run in runs]))),
+        architecture=False,
+        otherwise=f"{name} is less accurate on its training images than on the test images",
+        news="bad",
+    )

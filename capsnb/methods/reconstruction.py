@@ -15,7 +15,10 @@ from capsnb.drawing.tables import number_table
 from capsnb.evidence import Evidence, Probe, Run, Scored
 from capsnb.metrics import Estimate, interval
 from capsnb.metrics.curves import area_draws
+from capsnb.metrics.intervals import drawn_rate
 from capsnb.metrics.probed import sample_mean
+from capsnb.metrics.resampling import RESAMPLES
+from capsnb.metrics.sizes import Size, averaged, class_sizes
 from capsnb.selection import (
     left_out_notes,
     once,
@@ -30,6 +33,7 @@ from capsnb.verdicts import Claim, Finding, judge, pick
 
 STUDY, FROM_SCORES = "core", False
 FEWEST = 5  # right answers, and wrong ones
+VISIBLE = 0.02  # a smaller difference in SSIM, in length or in a ROC area is too small to matter
 _NO_DECODER = "There is no decoder that capsnb can use in {model}, and so no reconstruction."
 
 
@@ -63,12 +67,15 @@ def signal_table(study: Evidence) -> pd.DataFrame:
     rows = {}
     for name, probe in decoders(study).items():
         found = probe.arrays
-        signals = {"ssim": found["ssim"][0], "error": -found["error"][0], "confidence": found["confidence"][0]}
+        signals = {key: found[key][0] for key in ("ssim", "mean_ssim", "confidence")}
+        signals |= {key: -found[key][0] for key in ("error", "mean_error")}
         counts = {"mistakes": np.sum(found["predicted"][0] != found["labels"]), "images": len(found["labels"])}
         rows[name] = {key: area_for_right_answers(probe, signal) for key, signal in signals.items()} | counts
     headings = {"ssim": "High SSIM", "error": "Low error", "confidence": "Confidence"}
+    headings |= {"mean_ssim": "High SSIM of class mean", "mean_error": "Low error of class mean"}
     headings |= {"mistakes": "Mistakes", "images": "Images"}
     caption = "ROC areas with 95% intervals. They need five right answers and five wrong ones."
+    caption += " The predicted class's mean image is a control, which needs no decoder."
     return number_table(rows, "model", caption, headings=headings, sideways=True)
 
 
@@ -141,12 +148,7 @@ def findings(study: Evidence) -> list[Finding]:
 
 def area_for_right_answers(probe: Probe, signal: np.ndarray) -> Estimate:
     """The ROC area of a signal, one for each unvaried image, as a test of whether the answer is right."""
-    found = probe.arrays
-    right = (found["predicted"][0] == found["labels"]).astype(int)
-    if np.bincount(right, minlength=2).min() < FEWEST or not np.isfinite(signal).all():
-        return Estimate(np.nan)
-    scored = Scored(found["rows"], right, np.column_stack([-signal, signal]), found.get("groups"))
-    return interval(area_draws(scored)["roc_auc"][:, 1])
+    return drawn_rate(*_area_draws(probe, signal))
 
 
 @styled
@@ -198,6 +200,16 @@ def draw_sweeps(probe: Probe, name: str, image: int, dimensions: Sequence[int], 
     return mosaic(rows, names, nudges, title=f"A class capsule of {label(name)}", ax=ax)
 
 
+def _area_draws(probe: Probe, signal: np.ndarray) -> tuple[np.ndarray, Size]:
+    found = probe.arrays
+    right, groups = (found["predicted"][0] == found["labels"]).astype(int), found.get("groups")
+    size = averaged(class_sizes(right, 2, groups)).within(Size.of(len(right), groups))
+    if np.bincount(right, minlength=2).min() < FEWEST or not np.isfinite(signal).all():
+        return np.full(1 + RESAMPLES, np.nan), size
+    scored = Scored(found["rows"], right, np.column_stack([-signal, signal]), groups)
+    return area_draws(scored)["roc_auc"][:, 1], size
+
+
 def _with_decoder(study: Evidence) -> dict[str, Probe]:
     return {name: probe for name, probe in probes_by_model(study, "reconstruction").items() if "ssim" in probe.arrays}
 
@@ -211,7 +223,9 @@ def _decoder(study: Evidence, model: str | None) -> tuple[str, Probe]:
 
 def _decoder_claims(name: str, runs: list[Run], probe: Probe) -> list[Claim]:
     found = probe.arrays
-    area = area_for_right_answers(probe, found["ssim"][0])
+    area, (decoded, size) = area_for_right_answers(probe, found["ssim"][0]), _area_draws(probe, found["ssim"][0])
+    controls = [_area_draws(probe, signal)[0] for signal in (found["mean_ssim"][0], -found["mean_error"][0])]
+    skip = f"it needs {FEWEST} right answers and {FEWEST} wrong ones" if np.isnan(area.value) else ""
     return [
         Claim(
             f"M8-{name}",
@@ -222,7 +236,20 @@ def _decoder_claims(name: str, runs: list[Run], probe: Probe) -> list[Claim]:
             unit="",
             bound=0.5,
             limits=(0, 1),
-            skip=f"it needs {FEWEST} right answers and {FEWEST} wrong ones" if np.isnan(area.value) else "",
+            skip=skip,
+            paper=True,
+            matters=VISIBLE,
+        ),
+        Claim(
+            f"M8-control-{name}",
+            f"The reconstructions of {name} tell right from wrong better than its predicted class's mean image does",
+            {name: runs},
+            interval(decoded - np.maximum(*controls), size),
+            measure="the gain in ROC area, over the better of the mean image’s SSIM and error,",
+            unit="",
+            skip=skip,
+            paper=True,
+            matters=VISIBLE,
         ),
         Claim(
             f"decoder-beats-class-mean-{name}",
@@ -250,14 +277,24 @@ def _di_against_dr(runs: dict[str, list[Run]], probes: dict[str, Probe]) -> Iter
         ("M7-confident", "is more confident", "confidence", "the difference in the longest capsule's length"),
         ("M7-clear", "reconstructs more clearly", "ssim", "the difference in SSIM"),
     ):
-        text = f"On varied images, di {text} than dr"
-        yield Claim(key, text, pick(runs, "di", "dr"), partial(di_minus_dr, name), measure=measure, unit="")
+        yield Claim(
+            key,
+            f"di {text} than dr on varied images",
+            pick(runs, "di", "dr"),
+            partial(di_minus_dr, name),
+            measure=measure,
+            unit="",
+            paper=True,
+            matters=VISIBLE,
+        )
     yield Claim(
         "M7-mostly",
-        "On most varied images, the confidence of di is above 0.8",
+        "The confidence of di is above 0.8 on most varied images",
         pick(runs, "di"),
         lambda *_: sample_mean(probes["di"], (varied("di", "confidence") > 0.8).mean(0)),
         measure="their share",
         unit="",
         bound=0.5,
+        limits=(0, 1),
+        paper=True,
     )

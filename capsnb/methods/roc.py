@@ -1,6 +1,6 @@
 """ROC and PR curves: how well does a class's score separate it from the rest, and where should the line be drawn?"""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -8,18 +8,21 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from scipy.special import logit
 
 from capsnb.drawing.intervals import draw_by_class
 from capsnb.drawing.labels import class_labels, label
 from capsnb.drawing.panels import Panels, Where, captioned
 from capsnb.drawing.style import class_colours, colours, styled
 from capsnb.drawing.tables import number_table
-from capsnb.evidence import Choice, Evidence, Run
-from capsnb.metrics.curves import Curve, accepted, area_draws, curve, half_total_error_draws
-from capsnb.metrics.evaluation import estimates
+from capsnb.evidence import Choice, Evidence, Run, Scored
+from capsnb.metrics import Estimate, over_seeds
+from capsnb.metrics.curves import Curve, accepted, area_draws, curve, even_precision_draws, ranked
 from capsnb.metrics.holdout import source
-from capsnb.metrics.intervals import Estimate, average, interval, over_seeds, ratio
-from capsnb.selection import once, pick_class, pick_model, require, scored_models
+from capsnb.metrics.measures import estimates, half_total_error_rate
+from capsnb.metrics.resampling import average, ratio
+from capsnb.metrics.sizes import averaged, class_sizes, size_of
+from capsnb.selection import once, pick_class, pick_model, repeats_in_words, require, scored_models
 from capsnb.verdicts import Claim, Finding, judge
 
 STUDY, FROM_SCORES = "core", True
@@ -32,7 +35,7 @@ def table(study: Evidence) -> pd.DataFrame:
     """Each model's ROC area, PR area and two error rates, averaged over the classes."""
     rows, models = {}, scored_models(study)
     for name, (overall, _) in _measured(study).items():
-        half_total = interval(np.mean([half_total_error_draws(run) for run in models[name]], axis=0))
+        half_total = half_total_error_rate(models[name])
         rows[name] = {key: overall[key] for key in AREAS} | {"half_total_error_rate": half_total}
     sources = " or ".join(dict.fromkeys(source(runs[0]) for runs in models.values()))
     return number_table(
@@ -79,11 +82,11 @@ def plot_areas(study: Evidence, ax: Where = None) -> Figure:
 def plot_threshold(
     study: Evidence, ax: Where = None, *, positive_class: str, threshold: float = 0.5, model: str | None = None
 ) -> Figure:
-    """One threshold on a class's curves. For scores that go beyond 0 to 1, it is a share of their range."""
+    """One threshold on a class's curves. For logits, it is a probability."""
     run, index = _first_run(study, model), pick_class(study.classes, positive_class)
-    scores = run.test.scores[:, index]
-    cut = np.interp(threshold, [0, 1], [min(0, scores.min()), max(1, scores.max())])
-    title = f"{label(run.name)}: accept “{label(positive_class)}” from a score of {cut:.2f}"
+    scores = ranked(run).test.scores[:, index]
+    cut = logit(threshold) if run.kind == "logits" else threshold
+    title = f"{label(run.name)}: accept “{label(positive_class)}” from a score of {threshold:.2f}"
     return captioned(
         draw_operating_point(run.test.labels == index, scores, scores >= cut, title, ax=ax),
         "The dot is one threshold, seen on both curves. As it rises, false alarms turn into misses.",
@@ -109,7 +112,7 @@ def plot_costs(
     if np.isnan(passed).any():
         title = f"Too few images of “{label(positive_class)}” to choose a threshold"
     return captioned(
-        draw_operating_point(positive, run.test.scores[:, index], passed, title, prevalence, ax),
+        draw_operating_point(positive, ranked(run).test.scores[:, index], passed, title, prevalence, ax),
         "Change the prevalence: the PR curve moves and the ROC curve stays. Change the cost: only the dot moves.",
     )
 
@@ -123,18 +126,28 @@ def weakest_classes(study: Evidence) -> dict[str, Choice]:
 
 @once
 def findings(study: Evidence) -> list[Finding]:
-    """M6: whether PR curves show weak small classes that ROC curves hide."""
+    """M6: whether PR curves show weak small classes that ROC curves hide, and not only that they are small."""
+    tests = {
+        "M6": (_precision_draws, "PR curves show a weakness in the small classes of {} that ROC curves hide"),
+        "M6-control": (
+            even_precision_draws,
+            "The small classes of {} stay weaker in PR area when all are made one size",
+        ),
+    }
     claims = [
         Claim(
-            f"M6-{name}",
-            f"For {name}, PR curves show a weakness in the small classes that ROC curves hide",
+            f"{key}-{name}",
+            text.format(name),
             {name: runs},
-            partial(_hidden_weakness, study.repeats()),
+            partial(_hidden_weakness, area, study.repeats()),
             measure="the large classes’ lead in PR area, less any lead in ROC area,",
             note="A small class has fewer test images than the average class.",
             skip=_obstacle(runs[0]),
+            borrowed=repeats_in_words(study),
+            paper=True,
         )
         for name, runs in study.core().items()
+        for key, (area, text) in tests.items()
     ]
     return judge(study, STUDY, claims)
 
@@ -217,7 +230,7 @@ def _first_run(study: Evidence, model: str | None) -> Run:
 
 def _class_curves(run: Run) -> dict[int, Curve]:
     """By the class's index. A class needs both its own test images and others."""
-    lines = {index: curve(run.test.labels == index, scores) for index, scores in enumerate(run.test.scores.T)}
+    lines = {index: curve(run.test.labels == index, scores) for index, scores in enumerate(ranked(run).test.scores.T)}
     return {index: line for index, line in lines.items() if line.defined}
 
 
@@ -254,16 +267,25 @@ def _obstacle(run: Run) -> str:
     return "no class is twice the size of another" if support.max() < 2 * support.min() else ""
 
 
-def _hidden_weakness(repeats: list[list[Run]], runs: Sequence[Run]) -> Estimate:
-    present, support = np.unique(runs[0].test.labels, return_counts=True)
+def _precision_draws(scored: Scored) -> np.ndarray:
+    return area_draws(scored)["average_precision"]
+
+
+def _hidden_weakness(
+    pr_areas: Callable[[Scored], np.ndarray], repeats: list[list[Run]], runs: Sequence[Run]
+) -> Estimate:
+    test = runs[0].test
+    present, support = np.unique(test.labels, return_counts=True)
     small, large = present[support < support.mean()], present[support >= support.mean()]
 
-    def large_minus_small(run: Run, area: str) -> np.ndarray:
-        draws = area_draws(run.test)[area]
+    def large_minus_small(draws: np.ndarray) -> np.ndarray:
         return average(draws[:, large]) - average(draws[:, small])
 
     def hidden(run: Run) -> np.ndarray:
-        return large_minus_small(run, "average_precision") - np.maximum(large_minus_small(run, "roc_auc"), 0)
+        scored = ranked(run).test
+        return large_minus_small(pr_areas(scored)) - np.maximum(large_minus_small(area_draws(scored)["roc_auc"]), 0)
 
-    borrowed = [seeds for seeds in repeats if len(runs) == 1 and seeds[0].name == runs[0].name]
-    return over_seeds([hidden(run) for run in runs], [[hidden(run)[0] for run in seeds] for seeds in borrowed])
+    sizes = class_sizes(test.labels, test.scores.shape[1], test.groups)
+    size = averaged([sizes[index] for index in small]).within(size_of(test))
+    copies = [seeds for seeds in repeats if len(runs) == 1 and seeds[0].name == runs[0].name]
+    return over_seeds([hidden(run) for run in runs], [[hidden(run)[0] for run in seeds] for seeds in copies], size)

@@ -25,6 +25,7 @@ from capsnb.metrics.retrained import (
     share_of_rows,
     spec_of,
     training_gap,
+    with_shared_seeds,
 )
 from capsnb.selection import failure_warnings, left_out_notes, once, pick_model, require, require_models
 from capsnb.verdicts import Claim, Finding, judge
@@ -237,12 +238,12 @@ def _opened(study: Evidence) -> dict[str, tuple[Scored, Probe]]:
 
 
 def _mean(values: np.ndarray, seen: Scored) -> Estimate:
-    return mean_interval(values, seen.labels, seen.groups)
+    return mean_interval(values, groups=seen.groups)
 
 
 def _retraining_claims(name: str, sweep: dict[int, list[Run]], borrowed: list[list[Run]]) -> list[Claim]:
     def having(words: str, *counts: int) -> dict[str, list[Run]]:
-        return {f"{name} with {words}": [run for count in counts for run in sweep.get(count, [])]}
+        return {f"{name} with {words}": with_shared_seeds([run for count in counts for run in sweep.get(count, [])])}
 
     def peak(top: Sequence[Run], *sides: Sequence[Run]) -> Estimate:
         """A peak needs a lead on both sides, so each end of the interval is the lower of the two."""
@@ -257,17 +258,19 @@ def _retraining_claims(name: str, sweep: dict[int, list[Run]], borrowed: list[li
             three | having("fewer than 3 iterations", 1, 2) | more,
             peak,
             measure="the lead of three over the mean of fewer, or of more if that lead is smaller,",
+            paper=True,
         ),
         Claim(
             f"M3-overfit-{name}",
-            f"With more than three iterations, {name} overfits more",
+            f"{name} overfits more with more than three iterations",
             more | three,
             partial(difference_of_runs, measure=training_gap, borrowed=borrowed),
             measure="the mean growth of the gap between training and validation accuracy",
+            paper=True,
         ),
         Claim(
             f"routing-helps-{name}",
-            f"Trained with three iterations, {name} is more accurate than with one, which is no routing at all",
+            f"{name} is more accurate when trained with three iterations than with one, which is no routing at all",
             three | having("1 iteration", 1),
             partial(difference_of_runs, borrowed=borrowed),
         ),
@@ -282,7 +285,7 @@ def _replacement_claims(run: Run, probe: Probe) -> list[Claim]:
             f"routing-changes-{run.name}",
             f"Routing decides more than 1 in 100 of the trained {run.name}’s predictions",
             {run.name: [run]},
-            Estimate(100 * share.value, 100 * share.low, 100 * share.high),
+            share.scaled(100),
             measure="the share that uniform couplings change",
             unit="in 100",
             bound=1,

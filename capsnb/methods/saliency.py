@@ -15,7 +15,7 @@ from capsnb.drawing.tables import number_table
 from capsnb.evidence import Choice, Evidence, Probe, Run
 from capsnb.layouts import DI_LAYERS
 from capsnb.metrics import Estimate, interval
-from capsnb.metrics.probed import sample_draws, sample_mean, sample_rate
+from capsnb.metrics.probed import sample_draws, sample_mean, sample_rate, sample_size
 from capsnb.selection import (
     left_out_notes,
     once,
@@ -274,10 +274,11 @@ def _conv3_claims(run: Run, probe: Probe) -> Iterator[Claim]:
     first, second, third = (sample_draws(probe, trained[place(name)]) for name in DI_LAYERS)
     yield Claim(
         "M11",
-        "Of the convolutions of di, Conv3 extracts the most useful features",
+        "The most useful features among the convolutions of di are those of Conv3",
         {"di": [run]},
-        interval(third - np.maximum(first, second)),
+        interval(third - np.maximum(first, second), sample_size(probe, trained[0])),
         measure="its linear probe's lead over the better of Conv1 and Conv2",
+        paper=True,
     )
     yield Claim(
         "M11-learned",
@@ -296,9 +297,10 @@ def _check_claims(run: Run, probe: Probe) -> Iterator[Claim]:
         f"saliency-beats-random-{run.name}",
         f"Every saliency method finds pixels that {run.name} needs more than random ones",
         runs,
-        interval(gains.min(0)),
+        interval(gains.min(0), sample_size(probe, deletion_gain(probe, methods[0]))),
         measure=f"the smallest gain over random deletion, that of {methods[gains[:, 0].argmin()]},",
         architecture=False,
+        news="good",
     )
     if "similarity" in probe.arrays:
         alike = np.array([sample_draws(probe, np.abs(row)) for row in probe.arrays["similarity"]])
@@ -307,10 +309,12 @@ def _check_claims(run: Run, probe: Probe) -> Iterator[Claim]:
             f"saliency-needs-weights-{run.name}",
             f"Every saliency map of {run.name} changes with random weights, to a rank correlation below {ALIKE}",
             runs,
-            interval(np.fmax.reduce(alike)),
+            interval(np.fmax.reduce(alike), sample_size(probe, probe.arrays["similarity"][0])),
             expect="below",
             measure=f"the strongest correlation, that of {worst},",
             unit="",
             bound=ALIKE,
+            limits=(0, 1),
+            news="good",
             architecture=False,
         )

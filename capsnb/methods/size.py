@@ -132,24 +132,25 @@ def findings(study: Evidence) -> list[Finding]:
         return []
     di_parameters, di_operations = totals(ModelSpec("di"), *PAPER)
     dr_parameters, dr_operations = totals(ModelSpec("dr"), *PAPER)
-    setting = "At full width, on the paper’s 28×28 colour images in ten classes"
+    setting = "at full width, on the paper’s 28×28 colour images in ten classes"
     claims = [
         Claim(
             "M9-parameters",
-            f"{setting}, di has about 3.8 million fewer parameters than dr",
+            f"di has about 3.8 million fewer parameters than dr {setting}",
             {},
             _exact(dr_parameters - di_parameters),
             expect="same",
             unit="parameters",
             bound=3.8e6,
             margin=0.05e6,
+            paper=True,
             architecture=False,
         ),
         _cheaper("M9-operations", setting, di_operations / dr_operations),
     ]
     if len(ours) == 2:
         here = {name: totals(spec, study.card.shape, len(study.classes))[1] for name, spec in ours.items()}
-        setting = "At the width trained here, on these images"
+        setting = "at the width trained here, on these images"
         claims.append(_cheaper("M9-operations-here", setting, here["di"] / here["dr"]))
     return judge(study, STUDY, claims)
 
@@ -195,13 +196,14 @@ def _part_of(stage: str) -> str:
 def _cheaper(key: str, setting: str, ratio: float) -> Claim:
     return Claim(
         key,
-        f"{setting}, di needs less computation than dr",
+        f"di needs less computation than dr {setting}",
         {},
         _exact(ratio),
         expect="below",
         measure="its count of operations for one prediction",
         unit="times that of dr",
         bound=1,
+        paper=True,
         architecture=False,
     )
 

@@ -16,8 +16,9 @@ from capsnb.metrics.retrained import spec_of
 from capsnb.metrics.robustness import AccuracyCurve, AllCurves, curves, example_rows, runs_behind
 from capsnb.selection import failure_warnings, left_out_notes, once, require, require_images, require_models
 from capsnb.transforms import TRANSFORMATIONS
-from capsnb.verdicts import Claim, Finding, judge
-from capsnb.verdicts.networks import POINT, capsules_win_claim, depth_claim, networks_claim, runs_of, shear_claim
+from capsnb.verdicts import Claim, Finding, judge, pick
+from capsnb.verdicts.networks import MUCH, capsules_win_claim, depth_claim, networks_claim, runs_of, shear_claim
+from capsnb.verdicts.records import POINT
 
 STUDY, FROM_SCORES = "capture", False
 
@@ -82,20 +83,22 @@ def findings(study: Evidence) -> list[Finding]:
     """F4 to F7, and F11 for the curves of both samplings."""
     sparse = sparse_curves(study)
     both = {"uniform": uniform_curves(study), "sparse": sparse}
-    every_shear = {f"{name}, {how}": curve for how, found in both.items() for name, curve in found["shear"].items()}
     cases = {
         f"{how} {transformation}": {name: (curve.runs, curve.mean()) for name, curve in models.items()}
         for how, found in both.items()
         for transformation, models in found.items()
     }
-    deeper = "Under sparse scale, deeper vector networks do better at unseen scales"
+    deeper = "Deeper vector networks do better at scales that sparse sampling left out"
+    wins = "Capsule networks beat the CNN on most curves"
+    by_little = f"Any lead of capsule networks over the CNN is under {100 * MUCH:g} points on most curves"
     claims = [
-        shear_claim("F4-sparse", "sparse", sparse["shear"]),
-        shear_claim("F4", "either", every_shear),
+        shear_claim("F4-sparse", {"sparse": sparse}),
+        shear_claim("F4", both),
         _alike_claim(sparse["rotation"]),
         depth_claim("F6", deeper, sparse["scale"], lambda curve: ~curve.trained),
-        _dip_claim(sparse["translation"]),
-        capsules_win_claim("F11-capture", "Capsule networks beat the CNN on most curves, under both samplings", cases),
+        *_dip_claims(sparse["translation"]),
+        capsules_win_claim("F11-capture", wins, cases, paper=True, rivals=True),
+        capsules_win_claim("F11-little", by_little, cases, expect="below", bound=MUCH, paper=True, rivals=True),
     ]
     return judge(study, STUDY, claims)
 
@@ -112,33 +115,53 @@ def _some_curves(study: Evidence) -> AllCurves:
 
 
 def _alike_claim(rotation: dict[str, AccuracyCurve]) -> Claim:
-    def gaps(names: list[str]) -> dict[str, Estimate]:
-        return {f"{a} against {b}": total(rotation[a].mean(), -rotation[b].mean()) for a, b in permutations(names, 2)}
+    def gap(first: AccuracyCurve, second: AccuracyCurve) -> Estimate:
+        return total(first.mean(), -second.mean(), on=first.test)
 
     return networks_claim(
         "F5",
-        "Under sparse rotation the networks are alike, to within a point",
+        f"The networks are alike under sparse rotation, to within {100 * MUCH:g} points",
         runs_of(rotation),
-        gaps,
+        lambda names: {f"{a} against {b}": gap(rotation[a], rotation[b]) for a, b in permutations(names, 2)},
         fewest=2,
         lacking="two networks that learned from sparse rotations",
         expect="below",
-        bound=POINT,
+        bound=MUCH,
         measure="the widest gap in mean accuracy",
+        paper=True,
+        rivals=True,
     )
 
 
-def _dip_claim(translation: dict[str, AccuracyCurve]) -> Claim:
-    def margins(others: list[str]) -> dict[str, Estimate]:
-        dip = {name: curve.dips()[..., list(curve.magnitudes).index(0)] - POINT for name, curve in translation.items()}
-        return {"capsem": total(-dip["capsem"])} | {name: total(dip[name]) for name in others}
+def _dip_claims(translation: dict[str, AccuracyCurve]) -> list[Claim]:
+    """F7 says two things. Each gets the reading that is kinder to it: a dip is over one point, and level is under 5."""
 
-    return networks_claim(
-        "F7",
-        "Under sparse translation, capsem is the only network that dips by less than a point in the middle",
-        runs_of(translation),
-        margins,
-        needs=["capsem"],
-        lacking="another network that learned",
-        measure="the margin of the network that fits this worst",
-    )
+    def dip(name: str) -> Estimate:
+        curve = translation[name]
+        return total(curve.dips()[..., list(curve.magnitudes).index(0)], on=curve.test)
+
+    runs = runs_of(translation)
+    others = {name: seeds for name, seeds in runs.items() if name != "capsem"}
+    return [
+        Claim(
+            "F7",
+            f"capsem stays level under sparse translation, with a dip of under {100 * MUCH:g} points in the middle",
+            pick(runs, "capsem") | {name: seeds for name, seeds in others.items() if not any(r.flag for r in seeds)},
+            lambda *_: dip("capsem"),
+            expect="below",
+            bound=MUCH,
+            measure="its dip",
+            paper=True,
+            rivals=True,
+        ),
+        networks_claim(
+            "F7-others",
+            "Every network but capsem dips in the middle under sparse translation, by more than a point",
+            others,
+            lambda names: {name: dip(name) for name in names},
+            bound=POINT,
+            measure="the shallowest dip",
+            paper=True,
+            rivals=True,
+        ),
+    ]

@@ -126,15 +126,16 @@ def findings(study: Evidence) -> list[Finding]:
 
     def capsules_minus_cnn(capsules: list[str]) -> Estimate:
         turned = {name: curve.mean(curve.beyond) for name, curve in rotation.items()}
-        return total(-turned[CNN], *(turned[name] / len(capsules) for name in capsules))
+        return total(-turned[CNN], *(turned[name] / len(capsules) for name in capsules), on=rotation[CNN].test)
 
     claims = [
         networks_claim(
             "unfamiliar-costs",
             "Accuracy falls outside the familiar ranges",
             runs_of(scale),
-            lambda names: total(*(loss_outside(name) / len(names) for name in names)),
+            lambda names: total(*(loss_outside(name) / len(names) for name in names), on=scale[names[0]].test),
             measure="the mean loss over models and transformations",
+            news="bad",
         ),
         depth_claim(
             "F1", f"Deeper vector networks do better above scale {large}", scale, lambda c: c.magnitudes > large
@@ -150,8 +151,10 @@ def findings(study: Evidence) -> list[Finding]:
             needs=[CNN],
             lacking="a capsule network that learned",
             measure="their mean lead",
+            paper=True,
+            rivals=True,
         ),
-        shear_claim("F4-uniform", "uniform", found["shear"]),
+        shear_claim("F4-uniform", {"uniform": found}),
     ]
     return judge(study, STUDY, claims)
 

@@ -1,15 +1,18 @@
 """From scores to probabilities, and whether those can be taken at their word."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
 from capsnb.evidence import Kind, Run, Scored
+from capsnb.metrics.estimate import ALPHA, Estimate, Z
 from capsnb.metrics.holdout import folds
-from capsnb.metrics.intervals import Estimate, bootstrap, interval
+from capsnb.metrics.intervals import mean_interval, trials_of, with_one_more
+from capsnb.metrics.resampling import bootstrap
+from capsnb.metrics.sizes import size_of
 
 BINS = 10
+CANDIDATES = 40  # true values of the ECE that its interval tries
 MOST_ROWS = 50_000  # ample for fitting one number
 
 
@@ -22,6 +25,11 @@ def log_probabilities(scores: np.ndarray, kind: Kind, temperature: float = 1.0) 
 def probabilities(scores: np.ndarray, kind: Kind, temperature: float = 1.0) -> np.ndarray:
     """softmax(log score / T) for lengths and probabilities, and softmax(score / T) for logits."""
     return np.exp(log_probabilities(scores, kind, temperature))
+
+
+def as_stated(scores: np.ndarray, kind: Kind) -> np.ndarray:
+    """What a model says of each class, before any scaling. Lengths are taken as they are, and need not sum to 1."""
+    return np.asarray(scores, float) if kind == "lengths" else probabilities(scores, kind)
 
 
 def fit_temperature(scored: Scored, kind: Kind) -> float:
@@ -49,17 +57,18 @@ def calibrated(run: Run) -> tuple[np.ndarray, float]:
 
 
 def brier(chances: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Each image's squared distance from the truth, summed over classes: 0 at best and 2 at worst."""
+    """Each image's squared distance from the truth, summed over classes: 0 at best, and 2 if sure and wrong."""
     return np.einsum("nc,nc->n", chances, chances) - 2 * chances[np.arange(len(labels)), labels] + 1
 
 
-def _bins(confidence: np.ndarray) -> np.ndarray:
+def bins(confidence: np.ndarray) -> np.ndarray:
+    """Each image's bin, from 0."""
     return np.minimum((confidence * BINS).astype(int), BINS - 1)
 
 
 def reliability(confidence: np.ndarray, correct: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The mean confidence, the accuracy and the number of images in each bin that holds any."""
-    _, place, counts = np.unique(_bins(confidence), return_inverse=True, return_counts=True)
+    _, place, counts = np.unique(bins(confidence), return_inverse=True, return_counts=True)
     return np.bincount(place, confidence) / counts, np.bincount(place, correct) / counts, counts
 
 
@@ -69,23 +78,41 @@ def calibration_error(confidence: np.ndarray, correct: np.ndarray) -> float:
     return float(np.average(np.abs(stated - observed), weights=counts))
 
 
-def _error_draws(confidence: np.ndarray, test: Scored) -> np.ndarray:
-    totals, bins = bootstrap(test.labels, test.groups).totals, _bins(confidence)
-    ece = np.abs(totals(bins, BINS, confidence - test.correct)).sum(1) / totals(bins, BINS).sum(1)
-    ece[1:] = np.maximum(ece[1:] - np.median(ece[1:]) + ece[0], 0)  # resampling adds noise, which inflates ECE
-    return ece
+def error_interval(confidence: Sequence[np.ndarray], tests: Sequence[Scored]) -> Estimate:
+    """The ECE, averaged over seeds. Chance alone leaves a gap in every bin, so the true ECE is usually below it.
+
+    The interval holds each true ECE from which chance could lead to this one, if the gaps kept their proportions.
+    """
+    totals, size = bootstrap(tests[0].labels, tests[0].groups).totals, size_of(tests[0])
+    overconfidence = [stated - test.correct for stated, test in zip(confidence, tests, strict=True)]
+    gaps = np.hstack(
+        [totals(bins(stated), BINS, over) for stated, over in zip(confidence, overconfidence, strict=True)]
+    )
+    gaps /= len(tests) * totals(np.zeros(len(tests[0].labels), int), 1)
+    ece, t = float(np.abs(gaps[0]).sum()), size.quantile(ALPHA)
+
+    noise = (gaps[1:] - gaps[0]) * t / Z
+    candidates = np.linspace(0, ece + np.abs(noise).sum(1).max() + 1e-9, CANDIDATES)
+    proportions = gaps[0] / max(ece, 1e-12)
+    measured = [np.abs(true * proportions + noise).sum(1) for true in candidates]
+    lowest_seen, highest_seen = np.maximum.accumulate(np.quantile(measured, [ALPHA / 2, 1 - ALPHA / 2], axis=1), 1)
+    low, high = np.interp(ece, highest_seen, candidates), np.interp(ece, lowest_seen, candidates)
+    high = max(high, np.quantile(measured[0], 1 - 2 * ALPHA))  # chance can also hide a true gap as large as its own
+
+    trials = trials_of(np.mean(overconfidence, 0), tests[0].groups)
+    below, above = (with_one_more(max(half, 0), t, 1, trials) for half in (ece - low, high - ece))
+    return Estimate(ece, max(ece - below, 0), min(ece + above, 1))
 
 
 def calibration_estimates(runs: Sequence[Run]) -> tuple[float, dict[str, Estimate]]:
     """One model's temperature, and its ECE and Brier score before and after scaling, averaged over seeds."""
-    temperatures, draws = [], defaultdict(list)
-    for run in runs:
-        test, (scaled, temperature) = run.test, calibrated(run)
-        temperatures.append(temperature)
-        for suffix, chances in (("", probabilities(test.scores, run.kind)), ("_scaled", scaled)):
-            draws["ece" + suffix].append(_error_draws(chances.max(1), test))
-            draws["brier" + suffix].append(bootstrap(test.labels, test.groups).mean(brier(chances, test.labels)))
-    return float(np.mean(temperatures)), {name: interval(np.mean(seeds, 0)) for name, seeds in draws.items()}
+    tests, measures = [run.test for run in runs], {}
+    scaled, temperatures = zip(*map(calibrated, runs), strict=True)
+    for suffix, seeds in (("", [as_stated(run.test.scores, run.kind) for run in runs]), ("_scaled", scaled)):
+        measures["ece" + suffix] = error_interval([chances.max(1) for chances in seeds], tests)
+        distances = [brier(chances, tests[0].labels) for chances in seeds]
+        measures["brier" + suffix] = mean_interval(distances, groups=tests[0].groups, limits=(0, 2))
+    return float(np.mean(temperatures)), measures
 
 
 def coverage_curve(confidence: np.ndarray, correct: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

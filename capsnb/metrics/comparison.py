@@ -7,7 +7,11 @@ import numpy as np
 from capsnb.errors import InputError
 from capsnb.evidence import Run
 from capsnb.metrics.confusion import Counts, measure
-from capsnb.metrics.intervals import Estimate, add_seeds, interval
+from capsnb.metrics.estimate import Estimate
+from capsnb.metrics.intervals import interval, mean_interval
+from capsnb.metrics.measures import measure_sizes
+from capsnb.metrics.seeds import add_seeds
+from capsnb.metrics.sizes import size_of
 
 
 def difference(
@@ -26,9 +30,19 @@ def difference(
     for run in (*first, *second):
         if not np.array_equal(run.test.labels, first[0].test.labels):
             raise InputError(f"{first[0].name!r} and {run.name!r} have different test rows. Score both on the same.")
-    a, b = (np.array([Counts.drawn(run.test).overall()[name] for run in runs]) for runs in (first, second))
-    paired = interval(a.mean(0) - b.mean(0))
+    paired = _accuracy_gap(first, second) if name == "accuracy" else _drawn_gap(first, second, name)
     if not seeds:
         return paired
-    lent = [[measure(run.test, name) for run in runs if not run.flag] for runs in borrowed]
-    return add_seeds(paired, a[:, 0].tolist(), b[:, 0].tolist(), borrowed=lent)
+    sides = ([measure(run.test, name) for run in runs] for runs in (first, second))
+    others = [[measure(run.test, name) for run in runs if not run.flag] for runs in borrowed]
+    return add_seeds(paired, *sides, borrowed=others)
+
+
+def _accuracy_gap(first: Sequence[Run], second: Sequence[Run]) -> Estimate:
+    a, b = (np.mean([run.test.correct for run in runs], 0) for runs in (first, second))
+    return mean_interval(a - b, groups=first[0].test.groups, limits=(-1, 1))
+
+
+def _drawn_gap(first: Sequence[Run], second: Sequence[Run], name: str) -> Estimate:
+    a, b = (np.mean([Counts.drawn(run.test).overall()[name] for run in runs], 0) for runs in (first, second))
+    return interval(a - b, measure_sizes(first)[0].get(name, size_of(first[0].test)))

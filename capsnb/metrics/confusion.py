@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from capsnb.evidence import Scored
-from capsnb.metrics.intervals import average, bootstrap, ratio
+from capsnb.metrics.resampling import average, bootstrap, ratio
 
+RATES = ("precision", "sensitivity", "specificity", "accuracy")  # of each class: plain counts out of others
 F_SCORES = {"f0.5": 0.5, "f1": 1.0, "f2": 2.0}
 
 

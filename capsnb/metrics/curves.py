@@ -1,16 +1,19 @@
 """One class against the rest: ROC and PR curves, their areas, and thresholds."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from scipy.special import logsumexp
 
 from capsnb.evidence import Run, Scored
 from capsnb.metrics.holdout import folds
-from capsnb.metrics.intervals import average, bootstrap, ratio
+from capsnb.metrics.resampling import average, bootstrap, ratio
 
 AREAS = ("roc_auc", "average_precision", "equal_error_rate")
 _drawn: WeakKeyDictionary[Scored, dict[str, np.ndarray]] = WeakKeyDictionary()
+_ranked: WeakKeyDictionary[Run, Run] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +51,11 @@ class Curve:
         equal = x0 + (x1 - x0) * ratio(1 - x0 - y0, x1 + y1 - x0 - y0)
         return np.where(np.isnan(roc), np.nan, np.clip([roc, precision, equal], 0, 1))
 
+    def precision_area(self, prevalence: float) -> np.ndarray:
+        """The PR area if the class made up this share of the images."""
+        found, false = prevalence * self.sensitivity, (1 - prevalence) * self.false_positive_rate
+        return (np.diff(self.sensitivity) * np.nan_to_num(ratio(found, found + false)[..., 1:])).sum(-1)
+
     def threshold(self, cost: float | None = None) -> float:
         """Where the two error rates are closest or, if a miss costs `cost` false alarms, where the bill is lowest."""
         if not self.defined:
@@ -66,16 +74,48 @@ def curve(positive: np.ndarray, scores: np.ndarray) -> Curve:
     return Curve(np.r_[np.inf, -values], hits.cumsum(), false_alarms.cumsum())
 
 
+def ranked(run: Run) -> Run:
+    """The run with scores that can be compared from row to row, as curves compare them.
+
+    A row of logits can be shifted without changing its meaning, so each becomes its class's log odds. Those rank the
+    rows as the probabilities do, and don't round to a tie near 1.
+    """
+    if run.kind != "logits":
+        return run
+    if run not in _ranked:
+        _ranked[run] = replace(run, test=_log_odds(run.test), validation=run.validation and _log_odds(run.validation))
+    return _ranked[run]
+
+
+def _log_odds(scored: Scored) -> Scored:
+    logits, top = scored.scores.astype(float), (np.arange(len(scored.labels)), scored.predicted)
+    logits -= logits.max(1, keepdims=True)
+    rivals = logits.copy()
+    rivals[top] = -np.inf
+    with np.errstate(divide="ignore"):  # the top class's rivals can round to nothing, so they are summed apart
+        odds = logits - np.log(np.exp(logits).sum(1, keepdims=True) - np.exp(logits))
+    odds[top] = -logsumexp(rivals, 1)
+    return replace(scored, scores=odds.round(12))  # so that rows which tie still do
+
+
 def area_draws(scored: Scored) -> dict[str, np.ndarray]:
     """Draws of each of `AREAS`, with a column for each class."""
     if scored not in _drawn:
-        draws = [_class_draws(scored, index) for index in range(scored.scores.shape[1])]
+        draws = [_class_draws(scored, index, Curve.areas) for index in range(scored.scores.shape[1])]
         _drawn[scored] = dict(zip(AREAS, np.stack(draws, -1), strict=True))
     return _drawn[scored]
 
 
-def _class_draws(scored: Scored, index: int) -> np.ndarray:
-    """Reweight an outline of the curve, a few hundred of its corners, and centre the result on the exact areas."""
+def even_precision_draws(scored: Scored) -> np.ndarray:
+    """Draws of the PR area that each class would have if all classes were one size."""
+    classes = scored.scores.shape[1]
+    return np.transpose(
+        [_class_draws(scored, c, lambda line: line.precision_area(1 / classes)) for c in range(classes)]
+    )
+
+
+def _class_draws(scored: Scored, index: int, measure: Callable[[Curve], np.ndarray]) -> np.ndarray:
+    """Reweight an outline of the curve, a few hundred of its corners, and centre the result on the exact measure."""
     positive, scores = scored.labels == index, scored.scores[:, index].astype(float)
     exact = curve(positive, scores)
     rises, runs = np.diff(exact.hits) > 0, np.diff(exact.false_alarms) > 0
@@ -85,12 +125,13 @@ def _class_draws(scored: Scored, index: int) -> np.ndarray:
     cells = np.searchsorted(-kept, -scores) + len(kept) * positive
     totals = bootstrap(scored.labels, scored.groups).totals(cells, 2 * len(kept))
     false_alarms, hits = (side.cumsum(1) for side in np.split(totals, 2, axis=1))
-    draws = Curve(kept, hits, false_alarms).areas()
-    return np.clip(draws - draws[:, :1] + exact.areas()[:, None], 0, 1)
+    draws = measure(Curve(kept, hits, false_alarms))
+    return np.clip(draws - draws[..., :1] + np.expand_dims(measure(exact), -1), 0, 1)
 
 
 def accepted(run: Run, index: int, cost: float | None = None) -> np.ndarray:
     """1 for each test image that passes a class's threshold, chosen on other rows. NaN where none could be chosen."""
+    run = ranked(run)
     passed = np.empty(len(run.test.labels))
     for chooser, mask in folds(run):
         threshold = curve(chooser.labels == index, chooser.scores[:, index]).threshold(cost)

@@ -4,17 +4,26 @@ A *term* holds one measure's draws for each seed of one model, shaped (seeds, 1 
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 import numpy as np
 
-from capsnb.metrics.intervals import Estimate, add_seeds, interval
+from capsnb.evidence import Scored
+from capsnb.metrics.estimate import Estimate
+from capsnb.metrics.intervals import interval
+from capsnb.metrics.seeds import add_seeds
+from capsnb.metrics.sizes import size_of
 
 
-def total(*terms: np.ndarray) -> Estimate:
-    """The sum of some terms: paired on the test images, and with the variance between seeds if there are several."""
-    paired = interval(np.sum([term.mean(0) for term in terms], 0))
+def total(*terms: np.ndarray, on: Scored | None = None) -> Estimate:
+    """The sum of some terms: paired `on` these test rows, and with the variance between seeds if there are several."""
+    paired = interval(np.sum([term.mean(0) for term in terms], 0), size_of(on) if on else None)
     return add_seeds(paired, *(term[:, 0].tolist() for term in terms))
+
+
+def shared_seeds(terms: Iterable[np.ndarray]) -> np.ndarray:
+    """Terms in one array, to be combined seed by seed. Seeds that some of them lack are left out."""
+    terms = list(terms)
+    return np.array([term[: min(map(len, terms))] for term in terms])
 
 
 def least(effects: Iterable[Estimate]) -> Estimate:
@@ -27,12 +36,14 @@ def least(effects: Iterable[Estimate]) -> Estimate:
 
 def lowest(effects: Sequence[Estimate]) -> Estimate:
     """The lowest value, and the lowest of each end of the intervals as they are."""
-    value, low, high = np.min([(effect.value, effect.low, effect.high) for effect in effects], 0).tolist()
-    return Estimate(value, low, high, all(effect.across_seeds for effect in effects))
+
+    def ends(alpha: float) -> tuple[float, float]:
+        low, high = np.min([effect.at(alpha) for effect in effects], 0)
+        return low, high
+
+    value = np.min([effect.value for effect in effects])
+    return Estimate.of(value, ends, all(effect.across_seeds for effect in effects))
 
 
 def greatest(effects: Iterable[Estimate]) -> Estimate:
-    def negated(effect: Estimate) -> Estimate:
-        return replace(effect, value=-effect.value, low=-effect.high, high=-effect.low)
-
-    return negated(least(map(negated, effects)))
+    return least(effect.scaled(-1) for effect in effects).scaled(-1)

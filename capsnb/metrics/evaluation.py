@@ -1,6 +1,6 @@
 """Every headline measure of one model, ready for JSON."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,9 +8,11 @@ import numpy as np
 from capsnb.errors import checks_keywords
 from capsnb.evidence import Run
 from capsnb.metrics.arrays import read_arrays
-from capsnb.metrics.confusion import Counts, confusion_matrix
-from capsnb.metrics.curves import AREAS, area_draws
-from capsnb.metrics.intervals import RESAMPLES, Estimate, average, bootstrap, interval, wilson
+from capsnb.metrics.calibration import calibration_estimates
+from capsnb.metrics.confusion import confusion_matrix
+from capsnb.metrics.estimate import Estimate
+from capsnb.metrics.holdout import source
+from capsnb.metrics.measures import estimates, half_total_error_rate
 
 
 @checks_keywords
@@ -24,7 +26,7 @@ def evaluate(
         scores: a row for each label and a column for each class; the highest score is the prediction. For two classes
             one column will do: the second class's probability or logit. Predicted labels will do too, without areas.
         class_names: the columns' names. By default a data frame's own, or else the sorted labels.
-        groups: each row's group, such as its patient. Intervals then resample whole groups.
+        groups: each row's group, such as its patient. Intervals then allow for whole groups.
         kind: what the scores are: `probabilities`, `lengths`, `logits` or `labels`. By default, the one that they fit.
     """
     read = read_arrays(y_true, scores, class_names, groups, kind)
@@ -36,50 +38,37 @@ def measure_model(runs: Sequence[Run], classes: Sequence[str]) -> dict[str, Any]
     """As `evaluate`, for one model's runs. With several seeds, each value and the confusion matrix are their mean."""
     overall, per_class = estimates(runs)
     matrices = [confusion_matrix(run.test.labels, run.test.predicted, len(classes)) for run in runs]
-    support = matrices[0].sum(1).tolist()
-    absent = ", ".join(name for name, count in zip(classes, support, strict=True) if not count)
-    return {name: estimate.to_json() for name, estimate in overall.items()} | {
+    support, has_scores = matrices[0].sum(1).tolist(), runs[0].kind != "labels"
+    temperature, calibration = calibration_estimates(runs) if has_scores else (None, {})
+    return _as_json(overall) | {
         "confusion": (matrices[0] if len(runs) == 1 else np.mean(matrices, 0)).tolist(),
         "per_class": {
-            name: {"support": count} | {key: estimate.to_json() for key, estimate in row.items()}
+            name: {"support": count} | _as_json(row)
             for name, count, row in zip(classes, support, per_class, strict=True)
         },
-        "notes": [f"Averages skip the classes with no test rows: {absent}."] if absent else [],
+        "notes": _notes(runs, dict(zip(classes, support, strict=True)), overall["balanced_accuracy"]),
+        "flag": next((run.flag for run in runs if run.flag), None),
+        "seeds": len(runs),
+        "kind": runs[0].kind,
+        "half_total_error_rate": (half_total_error_rate(runs) if has_scores else Estimate(np.nan)).to_json(),
+        "calibration": {"temperature": temperature} | _as_json(calibration) if has_scores else None,
     }
 
 
-def estimates(runs: Sequence[Run], areas: bool = True) -> tuple[dict[str, Estimate], list[dict[str, Estimate]]]:
-    """One model's overall measures and each class's, averaged over seeds. `areas=False` leaves the areas undefined."""
-    test, classes = runs[0].test, runs[0].test.scores.shape[1]
-    resamples, counts = bootstrap(test.labels, test.groups), [Counts.drawn(run.test) for run in runs]
+def _as_json(measures: Mapping[str, Estimate]) -> dict[str, Any]:
+    return {name: estimate.to_json() for name, estimate in measures.items()}
 
-    def mean(seeds: list[dict[str, Any]]) -> dict[str, np.ndarray]:
-        return {name: average([seed[name] for seed in seeds], 0) for name in seeds[0]}
 
-    def rate(draws: np.ndarray, trials: float) -> Estimate:
-        if np.isnan(draws[0]):
-            return Estimate(np.nan)
-        # Resampling sees no doubt in a rate of 0 or 1. There Wilson's interval counts each group as one trial.
-        if test.groups is not None and (resamples.too_few or 1e-9 < draws[0] < 1 - 1e-9):
-            return interval(draws)
-        value, trials = float(draws[0]), trials / resamples.group_size
-        ends = wilson(value * trials, trials)
-        return Estimate(value, min(ends.low, value), max(ends.high, value))
-
-    by_area = dict.fromkeys(AREAS, np.full((1 + RESAMPLES, classes), np.nan))
-    if areas and runs[0].kind != "labels":
-        by_area = mean([area_draws(run.test) for run in runs])
-    whole = mean([seed.overall() for seed in counts]) | {name: average(draws) for name, draws in by_area.items()}
-    overall = {name: interval(draws) for name, draws in whole.items()}
-    overall |= {name: rate(whole[name], len(test.labels)) for name in ("accuracy", "error_rate")}
-
-    by_class = mean([seed.per_class() for seed in counts]) | by_area
-    trials = mean([{name: n[0] for name, (_, n) in seed.fractions().items()} for seed in counts])
-
-    def of_class(name: str, index: int) -> Estimate:
-        draws, enough = by_class[name][:, index], resamples.has_interval(index)
-        if name in trials and (enough or test.groups is None):
-            return rate(draws, trials[name][index])
-        return interval(draws if enough else draws[:1])
-
-    return overall, [{name: of_class(name, index) for name in by_class} for index in range(classes)]
+def _notes(runs: Sequence[Run], support: Mapping[str, int], balanced: Estimate) -> list[str]:
+    notes, absent = [], [name for name, count in support.items() if not count]
+    if absent:
+        notes.append(f"Averages skip the classes with no test rows: {', '.join(absent)}.")
+    guessing = 1 / (len(support) - len(absent))
+    if balanced.low <= guessing < 1 and not any(run.flag for run in runs):
+        notes.append(
+            "There are too few test rows or groups to tell whether this model beats guessing. "
+            f"Its balanced accuracy is {balanced:.2f}, and guessing gives {guessing:.2f}."
+        )
+    if runs[0].kind == "labels":
+        return [*notes, "Only predicted labels were given, so areas, thresholds and calibration are undefined."]
+    return [*notes, f"The temperature and the thresholds were chosen on {source(runs[0])}."]

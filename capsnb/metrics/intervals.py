@@ -1,189 +1,159 @@
-"""95% intervals: Wilson's, the stratified bootstrap, and the variance between seeds.
+"""Intervals that still cover where there are few rows, few groups or no errors.
 
-A measure's *draws* are an array whose first row is its value on the test set, and whose other rows are its values on
-the resamples. The same test rows always get the same resamples, so subtracting two models' draws pairs them.
+Resampling sees no doubt where it sees no errors. So it gives only a variance here, and each end of an interval also
+allows for one more trial that goes against it. `benchmarks.coverage` measures the result.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import partial
 from math import hypot, isfinite, nan, sqrt
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-Z = 1.959963984540054
-RESAMPLES = 1000
-FEWEST_GROUPS = 5
-MOST_UNITS = 5000
+from capsnb import released
+from capsnb.metrics.estimate import Estimate, Z, normal_quantile
+from capsnb.metrics.exact import clopper_pearson, paired_counts
+from capsnb.metrics.resampling import average, bias, variance
+from capsnb.metrics.sizes import Size
 
-
-@dataclass(frozen=True)
-class Estimate:
-    """A value and its interval. `across_seeds` says that the interval allows for training the models again."""
-
-    value: float
-    low: float = nan
-    high: float = nan
-    across_seeds: bool = False
-
-    def to_json(self) -> dict[str, float | None]:
-        parts = {"value": self.value, "low": self.low, "high": self.high}
-        return {name: float(x) if isfinite(x) else None for name, x in parts.items()}
-
-    @classmethod
-    def from_json(cls, stored: Mapping[str, float | None]) -> "Estimate":
-        value, low, high = (nan if (x := stored[end]) is None else x for end in ("value", "low", "high"))
-        return cls(value, low, high)
-
-    def one_of(self, family: int) -> "Estimate":
-        """With the interval widened, so that this many such intervals all hold at once (Bonferroni)."""
-        wider = NormalDist().inv_cdf(1 - 0.025 / family) / Z
-        low, high = (self.value + wider * (end - self.value) for end in (self.low, self.high))
-        return replace(self, low=low, high=high) if family > 1 else self
-
-    def __format__(self, spec: str) -> str:
-        if not isfinite(self.value):
-            return "undefined"
-        value, low, high = (format(x, spec or ".3f") for x in (self.value, self.low, self.high))
-        return f"{value} ({low} to {high})" if isfinite(self.low) else f"{value} (no interval)"
-
-    def __str__(self) -> str:
-        return format(self)
-
-
-def ratio(top: Any, bottom: Any) -> np.ndarray:
-    """`top / bottom`, undefined unless `bottom` is positive."""
-    return top / np.where(bottom > 1e-9, bottom, nan)
-
-
-def average(values: Any, axis: int = -1) -> np.ndarray:
-    """The mean of those values that are defined."""
-    return ratio(np.nansum(values, axis), np.sum(~np.isnan(values), axis))
+__getattr__ = released.old_names(__name__)
 
 
 def wilson(successes: float, trials: float) -> Estimate:
-    """Wilson's interval for a rate."""
+    """Wilson's interval for a rate. With only a few errors it misses too often, so capsnb's own results use `rate`."""
     if not trials > 0:
         return Estimate(nan)
-    rate, pull = float(successes / trials), float(Z**2 / trials)
-    centre, half = rate + pull / 2, sqrt(pull * max(rate * (1 - rate), 0) + pull**2 / 4)
+    value, pull = float(successes / trials), float(Z**2 / trials)
+    centre, half = value + pull / 2, sqrt(pull * max(value * (1 - value), 0) + pull**2 / 4)
     low, high = (centre - half) / (1 + pull), (centre + half) / (1 + pull)
-    return Estimate(rate, low if rate > 0 else 0.0, high if rate < 1 else 1.0)
+    return Estimate(value, low if value > 0 else 0.0, high if value < 1 else 1.0)
 
 
-def interval(draws: np.ndarray) -> Estimate:
-    """The percentile interval of one measure's draws. There is none if most resamples leave it undefined."""
-    value, resampled = float(draws[0]), draws[1:][np.isfinite(draws[1:])]
-    if not isfinite(value) or len(resampled) < RESAMPLES / 2:
-        return Estimate(value)
-    low, high = np.quantile(resampled, [0.025, 0.975])
-    return Estimate(value, min(float(low), value), max(float(high), value))
+def rate(value: float, size: Size, spread: float = 0.0) -> Estimate:
+    """A measure from 0 to 1, with Clopper and Pearson's interval for as many trials as its variance is worth."""
+    if not isfinite(value) or not size.rows:
+        return Estimate(float(value))
+    share = min(max(float(value), 0), 1)
+    trials = size.trials(spread, share * (1 - share), max(share, 1 - share))
+
+    def ends(alpha: float) -> tuple[float, float]:
+        fewer = trials * (normal_quantile(alpha) / size.quantile(alpha)) ** 2
+        kept = max(fewer, min(trials, size.groups))
+        low, high = clopper_pearson(share * kept, kept, alpha)
+        return min(low, value), max(high, value)
+
+    return Estimate.of(value, ends)
 
 
-class Bootstrap:
-    """Resamples of a test set, held as a weight for each unit: an image, or a whole group. Get one from `bootstrap`."""
+def drawn_rate(draws: np.ndarray, size: Size, least: float = 0.0) -> Estimate:
+    """The same from a measure's draws, where it runs from `least` to 1. One end is moved out by any bias."""
+    shares = (draws - least) / (1 - least)
+    plain, too_high = rate(shares[0], size, variance(shares)), 2 * bias(shares)  # resampling sees only part of it
 
-    def __init__(self, labels: np.ndarray, groups: np.ndarray | None) -> None:
-        rng = np.random.default_rng(0)
-        unit, strata, self.class_groups = np.arange(len(labels)), labels, np.bincount(labels)
-        if groups is not None:
-            _, first, unit = np.unique(groups, return_index=True, return_inverse=True)
-            classes, strata = len(self.class_groups), labels[first]
-            self.class_groups = np.bincount(np.unique(unit * classes + labels) % classes)
-            # Groups that hold several classes, or are alone in theirs, share one stratum.
-            strata[unit[labels != strata[unit]]] = classes
-            strata[np.bincount(strata)[strata] == 1] = classes
-        self.too_few = groups is not None and len(strata) < FEWEST_GROUPS
-        self.group_size = len(labels) / len(strata)
-        present = np.unique(strata)
-        block, weights, start = np.empty(len(strata), int), [], 0
-        for stratum in present:
-            # A large stratum is dealt at random into blocks. Their totals vary as much, and cost less to resample.
-            members = rng.permutation(np.flatnonzero(strata == stratum))
-            n = min(len(members), max(50, MOST_UNITS // len(present)))
-            block[members] = start + np.arange(len(members)) % n
-            start += n
-            # Drawing n - 1 units and scaling up keeps a small stratum's variance unbiased (Rao and Wu).
-            picks = max(n - 1, 1)
-            cells = rng.integers(n, size=(picks, RESAMPLES)) * RESAMPLES + np.arange(RESAMPLES)
-            counts = np.bincount(cells.ravel(), minlength=n * RESAMPLES).reshape(n, RESAMPLES)
-            weights.append(np.column_stack([np.ones(n), counts * (n / picks)]))
-        self.unit, self.weights = block[unit], np.concatenate(weights)
+    def ends(alpha: float) -> tuple[float, float]:
+        low, high = plain.at(alpha)
+        return max(low - max(too_high, 0), 0), min(high - min(too_high, 0), 1)
 
-    def totals(self, columns: np.ndarray, width: int, values: np.ndarray | None = None) -> np.ndarray:
-        """Draws of `np.bincount(columns, values, width)`, shaped (1 + RESAMPLES, width)."""
-        values = np.ones(len(columns)) if values is None else np.asarray(values, float)
-        table = sparse.csr_array((values, (columns, self.unit)), shape=(width, len(self.weights)))
-        draws = (table @ self.weights).T
-        if self.too_few:
-            draws[1:] = nan
-        return draws
-
-    def mean(self, values: np.ndarray) -> np.ndarray:
-        """Draws of the mean of one value for each image. NaN leaves an image out."""
-        missing = np.isnan(values).astype(int)
-        return ratio(self.totals(missing, 2, np.where(missing, 0, values)), self.totals(missing, 2))[:, 0]
-
-    def has_interval(self, index: int) -> bool:
-        """Whether a class has enough test groups, or images where there are no groups, to be resampled."""
-        return index < len(self.class_groups) and self.class_groups[index] >= FEWEST_GROUPS
+    return Estimate.of(plain.value, ends).scaled(1 - least, least)
 
 
-def bootstrap(labels: np.ndarray, groups: np.ndarray | None = None) -> Bootstrap:
-    """The resamples for these test rows: stratified by class, by group if `groups` is given, and seeded."""
-    return _bootstrap(*(None if a is None else np.asarray(a, np.int64).tobytes() for a in (labels, groups)))
+def rate_interval(hits: Any, labels: np.ndarray | None = None, groups: np.ndarray | None = None) -> Estimate:
+    """The share of images for which something holds. `hits` is (images,) or (seeds, images). Labels play no part."""
+    shares, groups = _by_image(hits, groups)
+    if not len(shares):
+        return Estimate(nan)
+    spread = 0.0 if groups is None else _variance_of_mean(shares, groups)
+    return rate(shares.mean(), Size.of(len(shares), groups), spread)
 
 
-@lru_cache(maxsize=2)
-def _bootstrap(labels: bytes, groups: bytes | None) -> Bootstrap:
-    return Bootstrap(np.frombuffer(labels, np.int64), None if groups is None else np.frombuffer(groups, np.int64))
+def mean_interval(
+    values: Any,
+    labels: np.ndarray | None = None,
+    groups: np.ndarray | None = None,
+    limits: tuple[float, float] | None = None,
+) -> Estimate:
+    """The mean of per-image values, such as paired differences. `values` is (images,) or (seeds, images).
 
-
-def mean_interval(values: Any, labels: np.ndarray | None = None, groups: np.ndarray | None = None) -> Estimate:
-    """The mean of per-image values, such as paired differences. `values` is (images,) or (seeds, images)."""
-    values = average(np.atleast_2d(np.asarray(values, float)), 0)
+    `limits` are what a value could be. By default they are -1 and 1 for differences between right and wrong, and
+    otherwise as far to each side as any value lies. NaN leaves an image out. Labels play no part.
+    """
+    counted = bool(np.isin(values, (-1, 0, 1)).all())
+    values, groups = _by_image(values, groups)
     if not len(values):
         return Estimate(nan)
-    return interval(bootstrap(np.zeros(len(values), int) if labels is None else labels, groups).mean(values))
+    mean, size = float(values.mean()), Size.of(len(values), groups)
+    if counted and size.groups == len(values) and np.isin(values, (-1, 0, 1)).all():
+        return Estimate.of(mean, partial(paired_counts, int(np.sum(values > 0)), int(np.sum(values < 0)), len(values)))
+
+    furthest = float(np.abs(values - mean).max())
+    if limits is None:
+        limits = (-1, 1) if counted or furthest < 1e-12 else (mean - furthest, mean + furthest)
+    least, most = min(limits[0], values.min()), max(limits[1], values.max())
+    spread, trials = _variance_of_mean(values, groups), trials_of(values, groups, max(mean - least, most - mean))
+
+    def ends(alpha: float) -> tuple[float, float]:
+        t = size.quantile(alpha)
+        below, above = (with_one_more(t * sqrt(spread), t, room, trials) for room in (mean - least, most - mean))
+        return max(mean - below, least), min(mean + above, most)
+
+    return Estimate.of(mean, ends)
 
 
-def rate_interval(hits: np.ndarray, labels: np.ndarray | None = None, groups: np.ndarray | None = None) -> Estimate:
-    """The share of images for which something holds, with Wilson's interval unless there are groups to resample."""
-    if groups is None:
-        return wilson(hits.sum(), len(hits))
-    if hits.all() or not hits.any():  # resampling would claim certainty
-        count = len(np.unique(groups))
-        return wilson(hits[0] * count, count)
-    return mean_interval(hits, labels, groups)
+def interval(draws: np.ndarray, size: Size | None = None) -> Estimate:
+    """An effect from its draws, such as a difference between rates. Without a `size`, only what was seen counts."""
+    value, error = float(draws[0]), sqrt(variance(draws))
+    if not isfinite(value):
+        return Estimate(value)
+
+    def ends(alpha: float) -> tuple[float, float]:
+        if size is None:
+            half = normal_quantile(alpha) * error
+        else:  # the draws don't show how many errors lie behind them, so this is the size for a single one
+            t = size.quantile(alpha)
+            half = with_one_more(t * error, t, 1, size.doubted(size.rows, errors=1))
+        return value - half, value + half
+
+    return Estimate.of(value, ends)
 
 
-def add_seeds(estimate: Estimate, *sides: Sequence[float], borrowed: Sequence[Sequence[float]] = ()) -> Estimate:
-    """Widen an interval by the variance between seeds, for a claim about an architecture.
+def minus(first: Estimate, second: Estimate, correlation: float = 0.0) -> Estimate:
+    """The difference between two estimates, from their own intervals (Newcombe's square-and-add)."""
 
-    Each side holds one term of the effect, seed by seed: two models' accuracies, say. A side with one seed takes the
-    variance pooled from the other sides and from `borrowed`, which holds the same measure for other sets of seeds.
-    With none to take, the estimate comes back as it was.
-    """
-    from scipy.special import stdtrit
+    def joined(one: float, other: float) -> float:
+        return sqrt(max(one**2 + other**2 - 2 * correlation * one * other, 0))
 
-    lenders = [values for values in (*sides, *borrowed) if len(values) > 1 and np.isfinite(values).all()]
-    if not lenders or not isfinite(estimate.low):
-        return estimate
-    freedom = sum(len(values) - 1 for values in lenders)
-    pooled = sum(np.var(values) * len(values) for values in lenders) / freedom
-    terms = [(np.var(values, ddof=1) / len(values), len(values) - 1) for values in sides if len(values) > 1]
-    terms.append((pooled * sum(len(values) == 1 for values in sides), freedom))
-    seeds = sqrt(sum(variance for variance, _ in terms))
-    below, above = (hypot(end - estimate.value, Z * seeds) / Z for end in (estimate.low, estimate.high))
-    # A variance from a few seeds is itself uncertain: Student's t, with Satterthwaite's degrees of freedom.
-    doubt = sum(variance**2 / degrees for variance, degrees in terms)
-    t = float(stdtrit(((below + above) / 2) ** 4 / doubt, 0.975)) if doubt > 1e-40 else Z
-    return Estimate(estimate.value, estimate.value - t * below, estimate.value + t * above, across_seeds=True)
+    def ends(alpha: float) -> tuple[float, float]:
+        (low, high), (other_low, other_high) = first.at(alpha), second.at(alpha)
+        below = joined(first.value - low, other_high - second.value)
+        above = joined(high - first.value, second.value - other_low)
+        return gap - below, gap + above
+
+    gap = first.value - second.value
+    return Estimate.of(gap, ends)
 
 
-def over_seeds(draws: Sequence[np.ndarray], borrowed: Sequence[Sequence[float]] = ()) -> Estimate:
-    """The mean of an effect over seeds, from each seed's draws, with the variance between those seeds added."""
-    return add_seeds(interval(np.mean(draws, 0)), [one[0] for one in draws], borrowed=borrowed)
+def trials_of(values: np.ndarray, groups: np.ndarray | None, reach: float = 1.0) -> float:
+    """What these rows are worth. Gains and losses can cancel within a group, so their sizes are looked at too."""
+    size = Size.of(len(values), groups)
+    return min(size.trials(_variance_of_mean(x, groups), float(x.var()), reach) for x in (values, np.abs(values)))
+
+
+def with_one_more(half: float, quantile: float, room: float, trials: float) -> float:
+    """Half of an interval, after one more trial `room` from the value. That trial's weight has mean and variance 1."""
+    step = room / (trials + 1)
+    return step + hypot(half, quantile * step)
+
+
+def _by_image(values: Any, groups: np.ndarray | None) -> tuple[np.ndarray, np.ndarray | None]:
+    """The mean over seeds for each image that has one, and those images' groups."""
+    means = average(np.atleast_2d(np.asarray(values, float)), 0)
+    kept = ~np.isnan(means)
+    return means[kept], None if groups is None else np.asarray(groups)[kept]
+
+
+def _variance_of_mean(values: np.ndarray, groups: np.ndarray | None) -> float:
+    """From the totals of whole groups, or else from single rows."""
+    totals = values - values.mean()
+    if groups is not None:
+        totals = np.bincount(np.unique(groups, return_inverse=True)[1], totals)
+    return float(np.square(totals).sum() * len(totals) / max(len(totals) - 1, 1)) / len(values) ** 2

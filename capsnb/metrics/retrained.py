@@ -6,7 +6,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from capsnb.evidence import Evidence, Probe, Run, Scored
-from capsnb.metrics.intervals import Estimate, add_seeds, mean_interval, rate_interval
+from capsnb.metrics.estimate import Estimate
+from capsnb.metrics.intervals import mean_interval, rate_interval
+from capsnb.metrics.seeds import add_seeds
 from capsnb.specs import RunSpec
 
 Measure = Callable[[Run], tuple[Scored, np.ndarray]]  # some rows, and a value for each
@@ -29,15 +31,14 @@ def training_gap(run: Run) -> tuple[Scored, np.ndarray]:
 
 def share_of_rows(hits: np.ndarray, scored: Scored) -> Estimate:
     """The share of these rows for which something holds."""
-    return rate_interval(hits, scored.labels, scored.groups)
+    return rate_interval(hits, groups=scored.groups)
 
 
 def mean_over_runs(runs: Sequence[Run], measure: Measure = accuracy) -> Estimate:
     """A measure's mean over runs, with an interval for the choice of images alone."""
     scored, values = measure(runs[0])
-    if len(runs) == 1 and values.dtype == bool:
-        return share_of_rows(values, scored)
-    return mean_interval(_by_seed(runs, measure), scored.labels, scored.groups)
+    by_seed = _by_seed(runs, measure)
+    return share_of_rows(by_seed, scored) if values.dtype == bool else _paired(by_seed, scored)
 
 
 def difference_of_runs(
@@ -69,18 +70,17 @@ def accuracy_lost(before: np.ndarray, after: np.ndarray, scored: Scored) -> Esti
     return _paired(1.0 * (before == scored.labels) - (after == scored.labels), scored)
 
 
+def with_shared_seeds(runs: Sequence[Run]) -> list[Run]:
+    """The runs of those seeds that every network among them has, so that the networks weigh alike."""
+    networks = {spec_of(run).model for run in runs}
+    counts = Counter(spec_of(run).seed for run in runs)
+    return [run for run in runs if counts[spec_of(run).seed] == len(networks)]
+
+
 def _paired(differences: np.ndarray, scored: Scored) -> Estimate:
-    """The mean difference. If no image tells two models apart, it is as doubtful as a rate that was never seen."""
-    if np.ptp(differences) > 1e-9:
-        return mean_interval(differences, scored.labels, scored.groups)
-    value = float(differences[0])
-    unseen = share_of_rows(np.zeros(len(differences), bool), scored).high
-    return Estimate(value, value - unseen, value + unseen)
+    return mean_interval(differences, groups=scored.groups, limits=(-1, 1))
 
 
 def _by_seed(runs: Sequence[Run], measure: Measure) -> np.ndarray:
-    """Only the seeds that every network has, so that the networks weigh alike."""
-    networks = {spec_of(run).model for run in runs}
-    counts = Counter(spec_of(run).seed for run in runs)
-    seeds = sorted(seed for seed, count in counts.items() if count == len(networks))
+    seeds = sorted({spec_of(run).seed for run in with_shared_seeds(runs)})
     return np.array([np.mean([measure(run)[1] for run in runs if spec_of(run).seed == seed], 0) for seed in seeds])

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from capsnb.evidence import Probe, Run
+from capsnb.evidence import Probe, Run, Scored
 from capsnb.metrics.effects import greatest, total
-from capsnb.metrics.intervals import Estimate, bootstrap, interval, wilson
+from capsnb.metrics.estimate import Estimate
+from capsnb.metrics.intervals import drawn_rate
+from capsnb.metrics.resampling import bootstrap
+from capsnb.metrics.sizes import size_of
 from capsnb.transforms import TRANSFORMATIONS
 
 
@@ -28,6 +31,10 @@ class AccuracyCurve:
     draws: np.ndarray  # (seeds, 1 + resamples, magnitudes)
 
     @property
+    def test(self) -> Scored:
+        return self.runs[0].test
+
+    @property
     def accuracy(self) -> np.ndarray:
         return self.draws[:, 0].mean(0)
 
@@ -46,10 +53,7 @@ class AccuracyCurve:
 
     def points(self) -> list[Estimate]:
         """The accuracy at each magnitude, with an interval for the choice of test images."""
-        test = self.runs[0].test
-        if len(self.runs) == 1 and test.groups is None:
-            return [wilson(rate * len(test.rows), len(test.rows)) for rate in self.accuracy]
-        return [interval(column) for column in self.draws.mean(0).T]
+        return [drawn_rate(column, size_of(self.test)) for column in self.draws.mean(0).T]
 
     def dips(self) -> np.ndarray:
         return dips(self.magnitudes, self.draws, self.trained)
@@ -57,8 +61,12 @@ class AccuracyCurve:
     def summary(self) -> dict[str, Estimate]:
         """The mean accuracy at trained magnitudes, between them and beyond them, and the deepest dip between them."""
         regions = {"trained": self.trained, "between": self.between, "beyond": self.beyond}
-        means = {name: total(self.mean(mask)) if mask.any() else Estimate(np.nan) for name, mask in regions.items()}
-        return means | {"dip": greatest(map(total, np.moveaxis(self.dips()[..., self.between], -1, 0)))}
+        means = {
+            name: total(self.mean(mask), on=self.test).within(0, 1) if mask.any() else Estimate(np.nan)
+            for name, mask in regions.items()
+        }
+        each_dip = np.moveaxis(self.dips()[..., self.between], -1, 0)
+        return means | {"dip": greatest(total(dip, on=self.test) for dip in each_dip)}
 
 
 AllCurves = dict[str, dict[str, AccuracyCurve]]  # by transformation, and then by model

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from capsnb.evidence import Evidence, Run
-from capsnb.metrics import Estimate, add_seeds, bootstrap, interval
+from capsnb.metrics import Estimate, add_seeds, rate_interval
+from capsnb.metrics.intervals import minus
 from capsnb.verdicts import Claim, Finding, judge
 
 
@@ -19,6 +18,8 @@ def findings(by_image: Evidence, by_group: Evidence) -> list[Finding]:
             {f"{name} split by image": runs, f"{name} split by group": [r for r in grouped if r.name == name]},
             _flattery,
             note="The two splits have different test images, so this comparison is not paired.",
+            news="bad",
+            borrowed="the other split",
         )
         for runs in by_image.repeats()
         for name in [runs[0].name]
@@ -27,10 +28,5 @@ def findings(by_image: Evidence, by_group: Evidence) -> list[Finding]:
 
 
 def _flattery(first: Sequence[Run], second: Sequence[Run]) -> Estimate:
-    a, b = (
-        np.array([bootstrap(run.test.labels, run.test.groups).mean(1.0 * run.test.correct) for run in runs])
-        for runs in (first, second)
-    )
-    # Every bootstrap starts from the same seed, so one side's resamples are reversed to keep the two independent.
-    apart = np.r_[b.mean(0)[0], b.mean(0)[:0:-1]]
-    return add_seeds(interval(a.mean(0) - apart), a[:, 0].tolist(), b[:, 0].tolist())
+    a, b = (rate_interval([run.test.correct for run in runs], groups=runs[0].test.groups) for runs in (first, second))
+    return add_seeds(minus(a, b), *([run.test.correct.mean() for run in runs] for runs in (first, second)))

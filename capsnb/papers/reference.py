@@ -100,10 +100,10 @@ def summary() -> dict[str, Any]:
     found["tomato"] = whole["findings"]
     claims = [_judged(claim, found) for claim in CLAIMS]
     leaks = [finding.to_json() for finding in leakage.findings(book_study("tomato"), book_study("leakage"))]
-    findings = [*found.pop("tomato"), *leaks, *(f for name in found if name != "cifar10" for f in found[name])]
-    # A claim with one finding of its own name is listed already.
-    findings += [_as_finding(claim) for claim in claims if claim["id"] not in {f["id"] for f in findings}]
-    return whole | {"findings": findings, "claims": claims, "splits": dict(_splits())}
+    tests = [*found.pop("tomato"), *leaks, *(f for name in found if name != "cifar10" for f in found[name])]
+    # Under a claim's own id stands the verdict on all its tests.
+    findings = {finding["id"]: finding for finding in tests} | {claim["id"]: _as_finding(claim) for claim in claims}
+    return whole | {"findings": list(findings.values()), "claims": claims, "splits": dict(_splits())}
 
 
 def _findings(name: str) -> list[dict[str, Any]]:
@@ -128,12 +128,10 @@ def _judged(claim: PaperClaim, found: dict[str, list[dict[str, Any]]]) -> dict[s
 
 
 def _as_finding(claim: dict[str, Any]) -> dict[str, Any]:
-    """The effect is that of the first test which decides the claim."""
+    """The effect is that of the first test which decides the claim, and the text starts with that test's."""
     deciding = next(test for test in claim["findings"] if test["verdict"] == claim["verdict"])
-    text = " ".join(
-        [f"{claim['text']}.", *(f"{test['verdict'].title()}: {test['text']}" for test in claim["findings"])]
-    )
-    return deciding | {"id": claim["id"], "text": f"{text} {claim['setting']}"}
+    text = " ".join(test["text"] for test in sorted(claim["findings"], key=lambda test: test is not deciding))
+    return deciding | {"id": claim["id"], "claim": claim["text"], "text": f"{text} {claim['setting']}"}
 
 
 def _splits() -> Iterator[tuple[str, dict[str, Any]]]:

@@ -83,7 +83,7 @@ def plot_claim(summary: Mapping[str, Any], claim: str, ax: Where = None) -> Figu
     return captioned(
         draw_tests(next(found for found in summary["claims"] if found["id"] == claim), ax),
         "The shaded range is what the claim says. The line is our 95% interval. It supports the claim if it lies",
-        "wholly in the shade, and contradicts it if it lies wholly outside. A dot with no line is an exact count.",
+        "wholly in the shade, and goes against it if it lies wholly outside. A dot with no line is an exact count.",
     )
 
 
@@ -139,7 +139,7 @@ def _draw_test(ax: Axes, test: Mapping[str, Any]) -> None:
     ax.axvspan(shade_from, shade_to, color="#d9efe6")
     ax.plot(ends, [0] * len(ends), color=tint, linewidth=2.5)
     ax.plot(value, 0, "o", color=tint)
-    ax.set_title(fill(f"{test['text'].partition('. ')[0]}: {test['verdict']}", 95), loc="left", fontsize=9)
+    ax.set_title(fill(f"{test['claim']}: {test['verdict']}", 95), loc="left", fontsize=9)
     ax.set(xlim=(left, right), yticks=[], xlabel=test["unit"])
     ax.spines["left"].set_visible(False)
 

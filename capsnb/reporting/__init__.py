@@ -1,6 +1,9 @@
 """From a study to a folder of pages: the book, or a report on anyone's data."""
 
+from capsnb import released
 from capsnb.reporting.builder import build, report
-from capsnb.reporting.steps import built_summary, summary_of
+from capsnb.reporting.steps import built_summary, current_summary
 
-__all__ = ["build", "built_summary", "report", "summary_of"]
+__getattr__ = released.old_names(__name__)
+
+__all__ = ["build", "built_summary", "current_summary", "report"]

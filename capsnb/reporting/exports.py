@@ -57,12 +57,13 @@ def _tables(summary: dict[str, Any]) -> dict[str, tuple[list[str], list[list[Any
     confusion = [
         [name, label, *row] for name, model in models for label, row in zip(classes, model["confusion"], strict=True)
     ]
-    findings = [[finding[key] for key in ("id", "study", "verdict", "text")] for finding in summary["findings"]]
+    columns = ("id", "study", "verdict", "text", "claim")
+    findings = [[finding.get(key, "") for key in columns] for finding in summary["findings"]]
     return {
         "headline": (["Model", *HEADLINES.values()], headline),
         "per-class": (["Model", "Class", "Support", *map(str.title, RATES)], per_class),
         "confusion": (["Model", "True class", *classes], confusion),
-        "findings": (["Id", "Study", "Verdict", "Finding"], findings),
+        "findings": (["Id", "Study", "Verdict", "Finding", "Claim"], findings),
     }
 
 
@@ -96,7 +97,7 @@ def _tabular(header: list[str], rows: list[list[Any]]) -> str:
 
 def _list(rows: list[list[str]]) -> str:
     """Findings run over pages, which a table can't."""
-    items = [rf"\item \textbf{{{_text(id)}}} ({study}, {verdict}). {_text(text)}" for id, study, verdict, text in rows]
+    items = [rf"\item \textbf{{{_text(id)}}} ({study}). {_text(text)}" for id, study, _, text, _ in rows]
     return "\n".join([r"\begin{itemize}\raggedright", *items, r"\end{itemize}", ""])
 
 

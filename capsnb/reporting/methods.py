@@ -11,7 +11,7 @@ import capsnb
 from capsnb.evidence import TEST, TRAIN, VALIDATION, Card, Evidence, Run
 from capsnb.kinds import IN_WORDS
 from capsnb.metrics.holdout import source
-from capsnb.metrics.intervals import RESAMPLES
+from capsnb.metrics.resampling import RESAMPLES
 from capsnb.specs import TrainSpec
 
 _NAMES = {"python": "Python", "tensorflow": "TensorFlow", "jax": "JAX", "keras": "Keras", "numpy": "NumPy"}
@@ -91,18 +91,21 @@ def _models(models: dict[str, list[Run]]) -> Iterator[str]:
 
 def _statistics(models: dict[str, list[Run]]) -> Iterator[str]:
     firsts = [runs[0] for runs in models.values()]
-    bootstrap = f"a percentile bootstrap with {RESAMPLES:,} resamples, stratified by class"
-    if firsts[0].test.groups is None:
-        yield f"Intervals are 95%: Wilson's for plain rates, and otherwise from {bootstrap}."
-    else:
-        yield f"Intervals are 95%, from {bootstrap}, of whole groups (Wilson's for a rate of 0 or 1)."
+    grouped = firsts[0].test.groups is not None
+    yield (
+        "Intervals are 95%, by Clopper and Pearson's method. For all but plain rates of independent rows, they use "
+        "an effective sample size (after Korn and Graubard), with variances from "
+        f"{RESAMPLES:,} bootstrap resamples{' of whole groups' if grouped else ', stratified by class'}."
+    )
     if any(len(runs) > 1 for runs in models.values()):
         yield "Values are means over seeds, and claims about an architecture add the variance between seeds."
     if scored := [run for run in firsts if run.kind != "labels"]:
         yield "ROC area and PR area (average precision) are one-against-rest, and macro-averaged."
         yield f"Temperatures and thresholds were chosen on {' or '.join(dict.fromkeys(map(source, scored)))}."
     if len(models) > 1:
-        yield "Comparisons are paired on the same test set, with Holm's correction within each family of claims."
+        exact = not grouped and all(len(runs) == 1 for runs in models.values())
+        test = ", by McNemar's exact test" if exact else ""
+        yield f"Comparisons are paired on the same test set{test}, with Holm's correction within each family of claims."
 
 
 def _software(runs: list[Run]) -> Iterator[str]:

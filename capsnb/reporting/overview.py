@@ -18,6 +18,7 @@ from capsnb.papers.results import draw_ladder
 from capsnb.reporting.exports import HEADLINES
 from capsnb.selection import require
 from capsnb.study import Study
+from capsnb.verdicts import Finding
 
 Summary = Mapping[str, Any]
 TOPICS = {
@@ -27,7 +28,8 @@ TOPICS = {
     "capture": "Unseen transformations and sparse sampling",
     "imbalance": "Class imbalance",
 }
-ORDER = ("contradicted", "supported", "inconclusive", "not assessed")
+DECIDED = ("bad news", "good news", "found", "contradicted", "not reproduced here", "supported")
+ORDER = (*DECIDED, "inconclusive", "not assessed")
 PAPERS = {"M": "Mensah and Ayidzoe", "F": "Ferrarini et al."}
 _NO_CORE = "This report leaves out the core study, which scores the models. Add core to --studies to see it"
 
@@ -58,7 +60,8 @@ def show_headlines(summary: Summary) -> None:
             draw_ladder(summary, reference.PUBLISHED["tomato"]),
             "Accuracy is the share of test images that a model gets right, and lines are 95% intervals. Read it from "
             "the border pixels, which see no disease. Then compare each filled dot with the hollow one below it: a "
-            "split by image lets photographs of one leaf fall on both sides, and a split by group keeps them together.",
+            "split by image lets photographs of one leaf fall on both sides, and a split by group keeps runs of "
+            "consecutive photographs together.",
             alt="Accuracy of two baselines, the narrow networks and the full-width networks, under both splits.",
         )
     else:
@@ -84,20 +87,20 @@ def show_all_findings(summary: Summary) -> None:
         splits = [finding for finding in summary["findings"] if finding["id"].startswith("split-flatters")]
         show_findings(splits, title="Does the split matter?")
     for study, topic in TOPICS.items():
-        found = [finding for finding in summary["findings"] if finding["study"] == study]
-        found.sort(key=lambda finding: ORDER.index(finding["verdict"]))
-        decided = [] if is_book(summary) else [finding for finding in found if finding["verdict"] in ORDER[:2]]
+        found = [Finding.from_json(finding) for finding in summary["findings"] if finding["study"] == study]
+        found.sort(key=lambda finding: ORDER.index(finding.label))
+        decided = [] if is_book(summary) else [finding for finding in found if finding.label in DECIDED]
         is_main = study == "core" or not summary["models"]
         for part, folded in ((decided, not is_main), (found[len(decided) :], True)):
             if part:
-                show_findings(part, title=f"{topic}: {_counts(part)}", folded=folded)
+                show_findings(part, title=f"{topic}: {_counts(finding.label for finding in part)}", folded=folded)
 
 
 def show_claims(summary: Summary) -> None:
     """The papers' claims in the book's summary, each of which opens on both sides' figures."""
     for letter, paper in PAPERS.items():
         claims = [claim for claim in summary["claims"] if claim["id"].startswith(letter)]
-        say(f"{paper}: {_counts(claims)}.")
+        say(f"{paper}: {_counts(claim['verdict'] for claim in claims)}.")
         claim_cards(claims)
 
 
@@ -113,8 +116,8 @@ def plot_rates(summary: Summary, ax: Where = None, *, rate: str = "sensitivity")
     )
 
 
-def _counts(judged: Iterable[Mapping[str, Any]]) -> str:
-    counts = Counter(one["verdict"] for one in judged)
+def _counts(labels: Iterable[str]) -> str:
+    counts = Counter(labels)
     return ", ".join(f"{counts[verdict]} {verdict}" for verdict in ORDER if counts[verdict])
 
 

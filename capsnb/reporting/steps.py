@@ -50,7 +50,7 @@ def write_pages(
     return html
 
 
-def summary_of(study: Study) -> Summary:
+def current_summary(study: Study) -> Summary:
     """What `summary.json` holds: the build's own copy, or else a new one for the studies that are at hand."""
     return built_summary() or study.summary(study.studies)
 

@@ -29,7 +29,8 @@ class Experiment:
         self.card = images.card
         if specs and all(spec.pretrained for spec in specs) and self._all_unseen:
             self.card = replace(self.card, parts=np.full_like(self.card.parts, TEST))
-        self.plan = Plan(self.card, profile, specs, seeds, folds)
+        shows_the_book = images.book_name and profile.name == "reference" and not seeds
+        self.plan = Plan(self.card, profile, specs, seeds, folds, self.store.shipped_runs() if shows_the_book else None)
         self.computed: dict[Any, Any] = {}
         self._runs: dict[str, list[Run]] = {}
         self._probes: dict[tuple[str, str], list[tuple[Run, Probe]]] = {}

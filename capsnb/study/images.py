@@ -60,7 +60,8 @@ class Images:
         data = self.required()
         split = self.split or default_split(data)
         key = digest([data.fingerprint, split, data.name, data.class_names, data.names, data.skipped, data.notes])
-        if (card := self.store.card(key)) is None:
+        card = self.store.card(key)
+        if card is None or "balanced_accuracy" not in card.audit["shortcut"]:  # the first release's audits lack it
             card = make_card(data, split)
             self.store.put_card(key, card)
         return card

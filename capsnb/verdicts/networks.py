@@ -9,15 +9,15 @@ import numpy as np
 from capsnb import layouts
 from capsnb.evidence import Run
 from capsnb.metrics import Estimate
-from capsnb.metrics.effects import least, total
-from capsnb.metrics.robustness import AccuracyCurve
-from capsnb.verdicts.rules import Claim, Effect, pick
+from capsnb.metrics.effects import least, shared_seeds, total
+from capsnb.metrics.robustness import AccuracyCurve, AllCurves
+from capsnb.verdicts.records import Claim, Effect, pick
 
 CNN = "cnnwp"
 DEPTHS = ("vcapss", "vcapsd", "vcapst")
 CAPSULES = tuple(filter(layouts.routing, layouts.NETWORKS))
-POINT = 0.01  # a smaller loss is no loss
-MUCH = 0.05  # our reading of "not by much"
+MUCH = 0.05  # our reading of "not by much", and the least gap that stands out in a plot from 0% to 100%
+HARDLY = 1 / 3  # our reading of "hardly matters", as a share of what the other transformations cost
 Models = Mapping[str, Sequence[Run]]
 
 
@@ -52,51 +52,53 @@ def depth_claim(
 
     def effect(*_: Sequence[Run]) -> Estimate:
         means = [sign * curves[name].mean(where(curves[name])) for name in DEPTHS]
-        return least(total(deeper, -shallower) for shallower, deeper in pairwise(means))
+        return least(total(deeper, -shallower, on=curves[DEPTHS[0]].test) for shallower, deeper in pairwise(means))
 
     measure = f"the smaller of the two {'gains' if sign > 0 else 'losses'} from vcapss to vcapsd to vcapst"
-    return Claim(id, text, pick(runs_of(curves), *DEPTHS), effect, measure=measure)
+    return Claim(id, text, pick(runs_of(curves), *DEPTHS), effect, measure=measure, paper=True, rivals=True)
 
 
-def shear_claim(id: str, sampling: str, curves: Mapping[str, AccuracyCurve]) -> Claim:
-    """No network loses a point, on average, between the trained shears or beyond them."""
-    curves = {name: c for name, c in curves.items() if not (c.runs[0].spec and c.runs[0].spec.model.pretrained)}
+def shear_claim(id: str, samplings: Mapping[str, AllCurves]) -> Claim:
+    """For each network, under each of these samplings, unseen shears cost little beside the other transformations."""
+    cases: dict[str, dict[str, AccuracyCurve]] = {}
+    for sampling, found in samplings.items():
+        for name, shear in found["shear"].items():
+            if not (shear.runs[0].spec and shear.runs[0].spec.model.pretrained):
+                cases[f"{name} under {sampling} sampling"] = {kind: models[name] for kind, models in found.items()}
 
-    def losses(names: list[str]) -> dict[str, Estimate]:
-        return {
-            f"{name}, {where} the trained shears": total(c.mean(c.trained) - c.mean(mask))
-            for name, c in curves.items()
-            for where, mask in (("between", c.between), ("beyond", c.beyond))
-            if name in names and mask.any()
-        }
+    def extra_loss(curves: dict[str, AccuracyCurve]) -> Estimate:
+        lost = {kind: curve.mean(curve.trained) - curve.mean(~curve.trained) for kind, curve in curves.items()}
+        shear, *others = shared_seeds([lost.pop("shear"), *lost.values()])
+        return total(shear - HARDLY * np.mean(others, 0), on=curves["shear"].test)
 
-    text = f"Under {sampling} sampling, shear hardly matters: unseen shears cost no network more than a point"
-    lacking = "a network that learned from sheared images"
     return networks_claim(
-        id, text, runs_of(curves), losses, lacking=lacking, expect="below", bound=POINT, measure="the largest loss"
+        id,
+        f"Shear hardly matters under {' or '.join(samplings)} sampling",
+        {case: list(dict.fromkeys(run for c in curves.values() for run in c.runs)) for case, curves in cases.items()},
+        lambda names: {case: extra_loss(cases[case]) for case in names},
+        lacking="a network that learned from sheared images",
+        expect="below",
+        measure="the loss to unseen shears, less a third of the mean loss to the other transformations,",
+        paper=True,
+        rivals=True,
     )
 
 
 def capsules_win_claim(
-    id: str, text: str, cases: Mapping[str, Mapping[str, tuple[Sequence[Run], np.ndarray]]]
+    id: str, text: str, cases: Mapping[str, Mapping[str, tuple[Sequence[Run], np.ndarray]]], **options: Any
 ) -> Claim:
-    """Capsule networks win most cases, by a little: their median lead over the CNN lies between 0 and `MUCH`.
-
-    Each case holds every model's runs and term.
-    """
+    """A claim about the capsule networks' median lead over the CNN. Each case holds every model's runs and term."""
     runs, leads = {}, {}
     for case, models in cases.items():
         for name in (name for name in models if name in CAPSULES and CNN in models):
             runs[key := f"{name} against {CNN}, {case}"] = [*models[name][0], *models[CNN][0]]
-            leads[key] = models[name][1] - models[CNN][1]
+            leads[key] = np.subtract(*shared_seeds([models[name][1], models[CNN][1]]))
     return networks_claim(
         id,
-        f"{text}, though by less than {100 * MUCH:g} points",
+        text,
         runs,
-        lambda keys: total(np.median([leads[key] for key in keys], 0)),
+        lambda keys: total(np.median(shared_seeds(leads[key] for key in keys), 0), on=runs[keys[0]][0].test),
         lacking=f"both {CNN} and a capsule network that learned",
-        expect="same",
-        bound=MUCH / 2,
-        margin=MUCH / 2 - 1e-9,  # a tie is no win
         measure="their median lead",
+        **options,
     )

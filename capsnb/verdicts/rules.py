@@ -5,65 +5,19 @@ claim = Claim("di-beats-dr", "di is more accurate than dr", pick(models, "di", "
 findings = judge(study, "core", [claim])
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from math import inf, isfinite
-from typing import Any, Literal
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from math import exp, isfinite, log
 
-from capsnb.evidence import Evidence, Run
+from capsnb.evidence import Evidence
 from capsnb.metrics.effects import greatest, least
-from capsnb.metrics.intervals import Estimate
+from capsnb.metrics.estimate import ALPHA, Estimate
+from capsnb.verdicts import wording
+from capsnb.verdicts.fairness import seed_counts, shortfalls
+from capsnb.verdicts.records import Claim, Finding, News, Verdict
 
-Verdict = Literal["supported", "contradicted", "inconclusive", "not assessed", "warning"]  # the last is about data
-Effect = Estimate | Mapping[str, Estimate]  # by case, if a claim of "above" or "below" must hold in each
-
-
-@dataclass(frozen=True)
-class Finding:
-    id: str
-    study: str
-    verdict: Verdict
-    text: str
-    effect: Estimate | None = None
-    unit: str = ""  # of the effect; "points" are shown as hundredths of it
-    claimed: tuple[float, float] = (-inf, inf)  # where the claim says that the effect lies
-
-    def to_json(self) -> dict[str, Any]:
-        found: dict[str, Any] = {"id": self.id, "study": self.study, "verdict": self.verdict, "text": self.text}
-        claimed = [end if isfinite(end) else None for end in self.claimed]
-        return found | {"effect": self.effect and self.effect.to_json(), "unit": self.unit, "claimed": claimed}
-
-    @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> "Finding":
-        low, high = stored["claimed"]
-        claimed = (-inf if low is None else low, inf if high is None else high)
-        effect = stored["effect"] and Estimate.from_json(stored["effect"])
-        return cls(**{**stored, "effect": effect, "claimed": claimed})
-
-
-@dataclass(frozen=True)
-class Claim:
-    """A statement that an effect lies above `bound`, below it, or within `margin` of it ("same")."""
-
-    id: str
-    text: str  # the claim, with no full stop
-    runs: Mapping[str, Sequence[Run]]  # what it rests on, by name; an empty list is a missing model
-    # The effect, or a function that is given each list of `runs` in turn, and is called only if none is empty
-    effect: Effect | Callable[..., Effect] | None = None
-    expect: Literal["above", "below", "same"] = "above"
-    measure: str = "the difference"  # what the effect is, as the subject of a sentence
-    unit: str = "points"  # "points" shows a difference of rates in hundredths; any other unit, or "", is only named
-    bound: float = 0.0
-    margin: float = 0.01
-    limits: tuple[float, float] = (-inf, inf)  # what the effect can't pass, however wide its interval is made
-    architecture: bool = True  # False if training again could not change it, or it is only about the models at hand
-    note: str = ""  # sentences to add after the effect
-    skip: str = ""  # why it can't be assessed, if the chapter knows a reason
-
-
-def pick(models: Mapping[str, Sequence[Run]], *names: str) -> dict[str, Sequence[Run]]:
-    """The `runs` of a claim about these models, whether or not they were trained."""
-    return {name: models.get(name, []) for name in names}
+SMALLEST_P, LARGEST_P = 1e-9, 0.999
+_OPPOSITE: dict[News, News] = {"good": "bad", "bad": "good", "neutral": "neutral"}
 
 
 def verdict(effect: Estimate, expect: str = "above", bound: float = 0.0, margin: float = 0.01) -> Verdict:
@@ -76,14 +30,34 @@ def verdict(effect: Estimate, expect: str = "above", bound: float = 0.0, margin:
     return "supported" if inside else "contradicted" if outside else "inconclusive"
 
 
-def judge(evidence: Evidence, study: str, claims: Sequence[Claim]) -> list[Finding]:
-    """Judge one chapter's claims together. Each finding shows the interval that decided it.
+def p_value(effect: Estimate, claimed: tuple[float, float]) -> float:
+    """The two-sided p-value: the least share of misses at which the interval lies wholly inside or outside a range."""
+    from scipy.optimize import brentq
 
-    Holm's correction: while k claims are open, their intervals are widened to a level of 1 - 0.05 / k. Those that are
-    then decided close, and the rest are tried again. An exact effect, whose interval has no width, is not counted.
-    """
+    def clearance(log_alpha: float) -> float:
+        (low, high), (start, end) = effect.at(exp(log_alpha)), claimed
+        return max(min(low - start, end - high), start - high, low - end) - 1e-12
+
+    if clearance(log(SMALLEST_P)) > 0:
+        return SMALLEST_P
+    if not clearance(log(LARGEST_P)) > 0:
+        return 1.0
+    return exp(brentq(clearance, log(SMALLEST_P), log(LARGEST_P), xtol=1e-6))
+
+
+def holm(p_values: Mapping[int, float]) -> dict[int, float]:
+    """Holm's adjusted p-values: the smallest of k is multiplied by k, the next by k - 1, and none may fall."""
+    adjusted, highest = {}, 0.0
+    for rank, key in enumerate(sorted(p_values, key=p_values.__getitem__)):
+        highest = max(highest, (len(p_values) - rank) * p_values[key])
+        adjusted[key] = min(highest, 1.0)
+    return adjusted
+
+
+def judge(evidence: Evidence, study: str, claims: Sequence[Claim]) -> list[Finding]:
+    """Judge one chapter's claims together, with Holm's correction. An exact effect isn't counted."""
     found: dict[int, Finding] = {}
-    pending: dict[int, tuple[Claim, Estimate]] = {}
+    measured: dict[int, tuple[Claim, Estimate]] = {}
     for index, claim in enumerate(claims):
         reason, effect = _obstacle(evidence, claim), None
         if not reason:
@@ -91,18 +65,30 @@ def judge(evidence: Evidence, study: str, claims: Sequence[Claim]) -> list[Findi
         if isinstance(effect, Mapping):
             claim, effect = _worst_case(claim, effect)
         if effect is None or not isfinite(effect.value):
-            reason = reason or "its measure is undefined on these data"
-            found[index] = Finding(claim.id, study, "not assessed", f"{claim.text}. Not assessed: {reason}.")
-        elif effect.low < effect.high:
-            pending[index] = claim, effect
+            text = wording.not_assessed(claim, reason or "its measure is undefined on these data")
+            found[index] = Finding(claim.id, study, "not assessed", text, claim=claim.text)
         else:
-            found[index] = _finding(claim, study, effect, 1)
-    while pending:
-        tried = {index: _finding(claim, study, effect, len(pending)) for index, (claim, effect) in pending.items()}
-        found |= tried
-        still = {index: pending[index] for index in pending if tried[index].verdict == "inconclusive"}
-        pending = still if len(still) < len(pending) else {}
+            measured[index] = claim, effect.within(*claim.limits)
+
+    p_values = {
+        i: p_value(effect, claim.claimed) for i, (claim, effect) in measured.items() if effect.low < effect.high
+    }
+    adjusted, families = holm(p_values), _families(p_values)
+    for index, (claim, effect) in measured.items():
+        finding = _finding(claim, study, effect, families.get(index, 1), adjusted.get(index))
+        found[index] = replace(finding, p_value=p_values.get(index))
     return [found[index] for index in range(len(claims))]
+
+
+def _families(p_values: Mapping[int, float]) -> dict[int, int]:
+    """How many claims were open when Holm's steps reached each. Its interval is widened for that many."""
+    families: dict[int, int] = {}
+    still_open = list(p_values)
+    while still_open:
+        families |= dict.fromkeys(still_open, len(still_open))
+        undecided = [key for key in still_open if p_values[key] * len(still_open) >= ALPHA]
+        still_open = undecided if len(undecided) < len(still_open) else []
+    return families
 
 
 def _obstacle(evidence: Evidence, claim: Claim) -> str:
@@ -126,23 +112,22 @@ def _worst_case(claim: Claim, cases: Mapping[str, Estimate]) -> tuple[Claim, Est
     return replace(claim, note=f"It comes from {name}. {claim.note}".strip()), worst(cases.values())
 
 
-def _finding(claim: Claim, study: str, effect: Estimate, family: int) -> Finding:
+def _finding(claim: Claim, study: str, effect: Estimate, family: int, p_holm: float | None) -> Finding:
     effect = effect.one_of(family)
-    effect = replace(effect, low=max(effect.low, claim.limits[0]), high=min(effect.high, claim.limits[1]))
-    value, low, high = (_number(x, claim.unit) for x in (effect.value, effect.low, effect.high))
-    spread = f" (95% interval {low} to {high}{', with Holm’s correction' if family > 1 else ''})"
-    if not effect.low < effect.high:
-        spread = "" if isfinite(effect.low) else ", with too few test groups for an interval"
-    subject = claim.measure[:1].upper() + claim.measure[1:]
-    sentences = [f"{claim.text}.", f"{subject} is {f'{value} {claim.unit}'.strip()}{spread}.", claim.note]
-    if claim.architecture and not effect.across_seeds:
-        models = "this trained model" if sum(map(len, claim.runs.values())) == 1 else "these trained models"
-        sentences.append(f"The variance between seeds is unknown, so this speaks only of {models}.")
-    text = " ".join(filter(None, sentences))
-    below, above = {"above": (0, inf), "below": (inf, 0), "same": (claim.margin, claim.margin)}[claim.expect]
     decided = verdict(effect, claim.expect, claim.bound, claim.margin)
-    return Finding(claim.id, study, decided, text, effect, claim.unit, (claim.bound - below, claim.bound + above))
-
-
-def _number(x: float, unit: str) -> str:
-    return f"{100 * x:+.2f}" if unit == "points" else f"{x:,.0f}" if abs(x) >= 1000 else f"{x:.3g}"
+    if decided == "contradicted" and claim.paper and shortfalls(claim, effect):
+        decided = "not reproduced here"
+    news = None if claim.paper else {"supported": claim.news, "contradicted": _OPPOSITE[claim.news]}.get(decided)
+    return Finding(
+        claim.id,
+        study,
+        decided,
+        wording.assessed(claim, decided, effect, family, p_holm),
+        effect,
+        claim.unit,
+        claim.claimed,
+        claim=claim.text,
+        news=news,
+        p_holm=p_holm,
+        seeds=min(seed_counts(claim), default=None),
+    )

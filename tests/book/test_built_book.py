@@ -41,6 +41,9 @@ def test_every_claim_of_the_papers_has_a_verdict(book):
     assert len(verdicts) == len(summary["findings"])
     for claim in summary["claims"]:
         assert claim["verdict"] == verdicts[claim["id"]] != "not assessed"
+        for test in claim["findings"]:
+            assert "seed" in test["text"] and test["effect"]
+            assert test["effect"]["low"] < test["effect"]["high"] or "exact" in test["text"]
         assert ("can't refute" in claim["setting"]) == ("width 0." in claim["setting"] or claim["id"] == "M2")
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import capsnb
 from capsnb import InputError, Study
 from capsnb.reporting import build, chapters
 
@@ -55,6 +56,20 @@ def test_a_report_has_the_chapters_that_apply_and_files_for_a_paper(report, tabl
     assert all(f'href="paper/{file.name}"' in (report / "index.html").read_text(encoding="utf-8") for file in files)
     for file in report.rglob("*"):
         assert file.is_dir() or bytes(tables[0].parent.parent) not in file.read_bytes(), file
+
+
+def test_a_report_and_both_kinds_of_evaluate_agree(report, tables, cli):
+    reported = json.loads((report / "summary.json").read_text(encoding="utf-8"))
+    assert json.loads(cli("evaluate", *tables, "--json").stdout) == reported
+    frame = pd.read_csv(tables[0], keep_default_na=False, float_precision="round_trip")
+    direct, model = (
+        capsnb.evaluate(frame.pop("label"), frame, reported["data"]["classes"]),
+        reported["models"]["$a_b$ <b>"],
+    )
+    assert direct.keys() == model.keys()
+    for name in ("accuracy", "roc_auc", "half_total_error_rate"):
+        assert direct[name] == pytest.approx(model[name])
+    assert direct["calibration"]["ece_scaled"] == pytest.approx(model["calibration"]["ece_scaled"], abs=1e-4)
 
 
 @pytest.mark.parametrize("name", PAGES)

@@ -3,6 +3,7 @@ import os
 
 import numpy as np
 import pytest
+from scipy.special import softmax
 from sklearn import metrics
 
 from capsnb.data.scores import write_scores
@@ -29,7 +30,7 @@ def test_json_agrees_with_scikit_learn_and_needs_no_tensorflow(cli, files):
     assert summary["data"]["counts"] == dict.fromkeys(CLASSES, 50)
     weak = summary["models"]["weak"]
     assert weak["mcc"]["value"] == pytest.approx(metrics.matthews_corrcoef(LABELS, WEAK.argmax(1)))
-    assert weak["roc_auc"]["value"] == pytest.approx(metrics.roc_auc_score(np.eye(3)[LABELS], WEAK))
+    assert weak["roc_auc"]["value"] == pytest.approx(metrics.roc_auc_score(np.eye(3)[LABELS], softmax(WEAK, 1)))
     paired = next(finding for finding in summary["findings"] if finding["id"] == "strong-beats-weak")
     lead = np.mean(STRONG.argmax(1) == LABELS) - np.mean(WEAK.argmax(1) == LABELS)
     assert (paired["verdict"], paired["effect"]["value"]) == ("supported", pytest.approx(lead))

@@ -34,9 +34,18 @@ def test_only_a_mark_on_the_border_is_a_shortcut(noise, place, warned):
     noise.x[:, place[0], place[1], 0] = 255 * noise.y
     audit = make_card(noise).audit
     accuracy = audit["shortcut"]["accuracy"]
-    wilson = binomtest(round(40 * accuracy["value"]), 40).proportion_ci(method="wilson")
-    assert (accuracy["low"], accuracy["high"]) == pytest.approx(wilson) and audit["shortcut"]["baseline"] == 0.6
+    exact = tuple(binomtest(round(40 * accuracy["value"]), 40).proportion_ci())
+    assert (accuracy["low"], accuracy["high"]) == pytest.approx(exact) and audit["shortcut"]["baseline"] == 0.6
     assert any("border pixels" in warning for warning in audit["warnings"]) == warned
+
+
+@pytest.mark.parametrize("mark", [255, 0])
+def test_a_mark_on_a_rare_class_is_a_shortcut(mark):
+    y = np.repeat([0, 1], [970, 30])
+    x = np.random.default_rng(0).integers(0, 200, (1000, 8, 8, 1), np.uint8)
+    x[y == 1, 0, 0] |= mark
+    audit = make_card(Dataset("rare", x, y, ["a", "b"])).audit
+    assert any("border pixels" in warning for warning in audit["warnings"]) == bool(mark)
 
 
 def test_groups_that_cross_the_split(noise):

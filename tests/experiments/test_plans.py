@@ -39,7 +39,7 @@ def test_the_reference_profile_repeats_three_counts_and_shares_its_narrow_runs()
     routing = specs("routing", "reference")
     assert {spec.model.routings for spec in routing if spec.seed} == {1, 3, 9} and len(routing) == 2 * (9 + 6)
     assert {spec.model.name for spec in set(specs("repeats", "reference")) - set(routing)} == {"cnnwp"}
-    assert sum(spec.data.sampling == "plain" for spec in specs("capture", "reference")) == 5
+    assert sum(spec.data.sampling == "plain" for spec in specs("capture", "reference")) == 5 * 3
 
 
 def test_more_seeds_keep_the_runs_already_made_and_change_only_the_seed():

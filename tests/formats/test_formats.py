@@ -13,6 +13,9 @@ import pytest
 
 import capsnb
 
+# Sentences, intervals, verdicts and the calibration of unscaled lengths. Scores and counts may never change.
+CORRECTED = {"text", "notes", "warnings", "low", "high", "verdict", "flag", "ece", "brier"}
+
 
 @pytest.fixture(
     params=sorted(file.parent for file in Path(__file__).parent.glob("*/summary.json")), ids=lambda p: p.name
@@ -26,9 +29,9 @@ def open_study(folder):
 
 
 def assert_within(then, now):
-    """Everything that was there still is. More may have been added, and sentences may have been reworded."""
+    """Everything that was there still is. More may have been added, and judgements may have been corrected."""
     if isinstance(then, dict):
-        for key in then.keys() - {"text", "notes", "warnings"}:
+        for key in then.keys() - CORRECTED:
             assert_within(then[key], now[key])
     elif isinstance(then, list):
         for before, after in zip(then, now, strict=True):

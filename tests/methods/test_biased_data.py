@@ -17,7 +17,7 @@ from capsnb.transforms import TRANSFORMATIONS
 NETWORKS = ("cnnwp", "vcapss", "vcapsd", "vcapst", "capsem")
 LABELS = np.arange(600) % 3
 DIFFICULTY = (np.arange(600) + 0.5) / 600
-CLAIMS = [f"F{number}" for number in range(1, 11)] + ["F11-capture"]
+CLAIMS = [f"F{number}" for number in range(1, 11)] + ["F7-others", "F11-capture", "F11-little"]
 
 
 def guesses(accuracy):
@@ -45,13 +45,13 @@ def as_published(name, sampling, transformation, size):
     if size in kind.sparse if sampling != "uniform" else kind.familiar[0] <= size <= kind.familiar[1]:
         return 0.9
     if transformation == "scale":
-        return 0.7 + 0.04 * place * (-1 if sampling == "uniform" and size < 1 else 1)
+        return 0.6 + 0.04 * place * (-1 if sampling == "uniform" and size < 1 else 1)
     return 0.9 if name == "capsem" else 0.6 + 0.04 * bool(place)
 
 
 def otherwise(name, sampling, transformation, size):
     """The networks in the opposite order, unlike under rotation, and hurt by shear."""
-    worse = 0.1 * (transformation == "shear" and abs(size) > 0.5) + 0.02 * NETWORKS.index(name)
+    worse = 0.4 * (transformation == "shear" and abs(size) > 0.5) + 0.03 * NETWORKS.index(name)
     return as_published(NETWORKS[4 - NETWORKS.index(name)], sampling, transformation, size) - worse
 
 
@@ -88,10 +88,13 @@ def test_evidence_that_agrees_with_the_paper_supports_it():
     assert findings["F3"].effect.value == pytest.approx((3 * 0.04 + 0.3) / 4)
 
 
-def test_evidence_against_the_paper_contradicts_it():
-    findings = found(evidence_of(otherwise, gaps=(0.1, 0.12, 0.14, 0.25, 0.04), lead=0.15))
-    for id in {*CLAIMS, "F11-imbalance"} - {"F8"}:
-        assert findings[id].verdict == "contradicted", findings[id].text
+@pytest.mark.parametrize(("seeds", "verdict"), [(1, "not reproduced here"), (3, "contradicted")])
+def test_evidence_against_the_paper_contradicts_it_only_with_several_seeds(seeds, verdict):
+    findings = found(evidence_of(otherwise, gaps=(0.1, 0.12, 0.14, 0.25, 0.04), lead=-0.1, seeds=seeds))
+    for id in ("F1", "F2", "F3", "F4", "F5", "F6", "F7", "F11-capture"):
+        assert findings[id].verdict == verdict, findings[id].text
+    for id in ("F9", "F10", "F11-imbalance"):  # here the capsule networks lag the CNN even on balanced data
+        assert findings[id].verdict == "not reproduced here" and "did not train equally well" in findings[id].text
 
 
 def test_a_claim_about_every_network_names_the_worst_case():
@@ -107,25 +110,25 @@ def test_a_claim_about_every_network_names_the_worst_case():
 
     findings = found(evidence_of(accuracy))
     for id, case in {
-        "F4": "vcapsd, sparse, beyond the trained shears",
+        "F4": "vcapsd under sparse sampling",
         "F5": "vcapst against vcapss",
-        "F7": "vcapst",
+        "F7-others": "vcapst",
         "F9": "the comparison with cnnwp",
         "F10": "the comparison with vcapsd",
     }.items():
         assert f"It comes from {case}." in findings[id].text
-    assert [findings[id].effect.value for id in ("F4", "F5", "F7")] == pytest.approx([0.2, 0.15, -0.01])
+    assert [findings[id].effect.value for id in ("F5", "F7-others")] == pytest.approx([0.15, 0], abs=1e-9)
 
 
 def test_a_failed_run_voids_only_the_claims_that_need_it():
     stuck = [("vcapsd", "uniform"), ("vcapss", "sparse-translation"), ("capsem", "imbalanced"), ("vcapst", "control")]
     findings = found(evidence_of(stuck=stuck))
     assert [id for id in CLAIMS if findings[id].verdict == "not assessed"] == ["F1", "F2", "F10"]
-    for id, name in (("F3", "vcapsd"), ("F7", "vcapss"), ("F9", "capsem"), ("skew-costs", "vcapst; capsem")):
+    for id, name in (("F3", "vcapsd"), ("F7-others", "vcapss"), ("F9", "capsem"), ("skew-costs", "vcapst; capsem")):
         assert findings[id].verdict == "supported" and f"failed to learn: {name}." in findings[id].text
 
 
-@pytest.mark.parametrize(("names", "assessed"), [((), []), (("vcapst",), ["F4", "F8"])])
+@pytest.mark.parametrize(("names", "assessed"), [((), []), (("vcapst",), ["F4", "F8", "F7-others"])])
 def test_missing_networks_leave_every_claim_listed(names, assessed):
     findings = found(evidence_of(names=names, seeds=2))
     assert [id for id in CLAIMS if findings[id].verdict != "not assessed"] == assessed

@@ -34,13 +34,14 @@ def right(share):
     return share * N > ROWS
 
 
-def redrawn(confidence, ssim, error, ssim_when_wrong, accuracy=0.9):
+def redrawn(confidence, ssim, error, ssim_when_wrong, accuracy=0.9, control=(0.3, 0.3)):
     arrays = {
         "predicted": np.tile(np.where(right(accuracy), LABELS, 1.0 - LABELS), (5, 1)),
         "confidence": near(confidence, 5),
         "ssim": near(np.where(right(accuracy), ssim, ssim_when_wrong), 5),
         "error": near(error, 5),
         "mean_error": near(0.2, 5),
+        "mean_ssim": near(np.where(right(accuracy), *control), 5),
     }
     for values in arrays.values():
         values[1:, 100:] = np.nan  # only the first images are varied
@@ -49,11 +50,18 @@ def redrawn(confidence, ssim, error, ssim_when_wrong, accuracy=0.9):
 
 def test_reconstruction():
     good, poor = redrawn(0.9, 0.8, 0.1, 0.5), redrawn(0.6, 0.4, 0.3, 0.6)
-    for di, dr, first, second in ((good, poor, "supported", "contradicted"), (poor, good, "contradicted", "supported")):
-        expected = dict.fromkeys(["M7-confident", "M7-mostly", "M7-clear", "M8-di"], first)
-        expected |= {"decoder-beats-class-mean-di": first, "decoder-beats-class-mean-dr": second, "M8-dr": second}
-        assert verdicts("reconstruction", reconstruction={"di": di, "dr": dr}) == expected
+    for di, dr in ((good, poor), (poor, good)):
+        found = verdicts("reconstruction", reconstruction={"di": di, "dr": dr})
+        for key, verdict in found.items():
+            against = "not reproduced here" if key.startswith("M") else "contradicted"
+            assert verdict == ("supported" if (dr if key.endswith("-dr") else di) is good else against), key
+        assert len(found) == 9
     assert set(verdicts("reconstruction", False, reconstruction={"di": good, "dr": poor}).values()) == {"not assessed"}
+
+
+def test_m8_needs_the_decoder_to_do_better_than_a_mean_image():
+    found = verdicts("reconstruction", reconstruction={"di": redrawn(0.9, 0.8, 0.1, 0.5, control=(0.6, 0.3))})
+    assert (found["M8-di"], found["M8-control-di"]) == ("supported", "inconclusive")
 
 
 def test_reconstruction_needs_its_rival_and_some_mistakes():
@@ -71,7 +79,7 @@ def test_intervals_resample_whole_groups():
     values = np.repeat(np.random.default_rng(0).normal(size=10), 20)
     alone, grouped = (sample_mean(Probe(extra), values) for extra in ({}, {"groups": ROWS // 20}))
     assert grouped.high - grouped.low > 3 * (alone.high - alone.low)
-    assert sample_rate(Probe({}), right(1)).low == pytest.approx(N / (N + 1.96**2), abs=1e-4)
+    assert sample_rate(Probe({}), right(1)).low == pytest.approx(0.025 ** (1 / N))
 
 
 def test_clusters():
@@ -87,13 +95,16 @@ def test_clusters():
     }
     assert verdicts("clusters", clusters=probes) == {
         **dict.fromkeys(["M10-pixels-di", "training-separates-di", "M10-separate"], "supported"),
-        **dict.fromkeys(["M10-pixels-dr", "training-separates-cnn", "M10-compact"], "contradicted"),
+        **dict.fromkeys(["M10-pixels-dr", "M10-compact"], "not reproduced here"),
+        "training-separates-cnn": "contradicted",
         "training-separates-dr": "inconclusive",
         "features-beat-pixels-cnn": "supported",
     }
 
 
-@pytest.mark.parametrize(("conv2", "expected"), [(0.7, "supported"), (0.8, "inconclusive"), (0.9, "contradicted")])
+@pytest.mark.parametrize(
+    ("conv2", "expected"), [(0.7, "supported"), (0.8, "inconclusive"), (0.9, "not reproduced here")]
+)
 def test_conv3_must_beat_both_twins(conv2, expected):
     arrays = {"trained": np.array([right(0.6), right(conv2), right(0.8)]), "untrained": np.array([right(0.5)] * 3)}
     probe = Probe(ABOUT | arrays, {"layers": ["conv1", "conv2", "conv3"]})

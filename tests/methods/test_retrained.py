@@ -13,6 +13,7 @@ from capsnb.metrics.retrained import accuracy_lost, probed_rows, share_of_rows
 from capsnb.specs import DataSpec, ModelSpec, RunSpec, TrainSpec
 
 N = 4000
+NOT_HERE = "not reproduced here"  # one seed can't contradict a paper
 ROWS, LABELS = 3 * np.arange(N), np.arange(N) % 2
 WITHOUT = [without for count in range(3) for without in combinations(("conv1", "conv2", "conv3"), count)]
 
@@ -41,8 +42,8 @@ def found(chapter, runs=(), probes=(), core=None, repeats=()):
     ("accuracies", "peak", "overfit", "helps"),
     [
         ((0.8, 0.85, 0.9, 0.85, 0.8), "supported", "supported", "supported"),
-        ((0.8, 0.85, 0.9, 0.93, 0.96), "contradicted", "contradicted", "supported"),
-        ((0.96, 0.93, 0.9, 0.85, 0.8), "contradicted", "supported", "contradicted"),
+        ((0.8, 0.85, 0.9, 0.93, 0.96), NOT_HERE, NOT_HERE, "supported"),
+        ((0.96, 0.93, 0.9, 0.85, 0.8), NOT_HERE, "supported", "contradicted"),
         ((0.9,) * 5, "inconclusive", "inconclusive", "inconclusive"),
     ],
 )
@@ -56,6 +57,12 @@ def test_counts_with_more_seeds_weigh_no_more_than_the_others():
     seeded = [run(0.9 if n == 3 else 0.8, seed, routings=n) for n in (1, 3, 9) for seed in range(3)]
     effect = found("routing", [*seeded, run(0.8, routings=2), run(0.88, routings=4)])["M3-peak-di"].effect
     assert effect.value == pytest.approx(0.9 - (0.88 + 0.8) / 2) and effect.across_seeds
+
+
+def test_a_collapsed_run_voids_no_test_that_doesnt_use_it():
+    runs = [run(0.9 if n == 3 else 0.8, routings=n) for n in (1, 2, 3, 4, 9)]
+    assert found("routing", [*runs, run(0.5, seed=1, routings=9)])["M3-peak-di"].verdict == "supported"
+    assert found("routing", [*runs[:-1], run(0.5, routings=9)])["M3-peak-di"].verdict == "not assessed"
 
 
 def test_seed_noise_is_borrowed_only_from_the_same_network():
@@ -81,7 +88,7 @@ def test_routing_does_something_only_if_uniform_couplings_change_the_answers(uni
     ("twin", "conv3", "silenced", "verdicts"),
     [
         (0.899, 0.8, 0.6, ["supported", "supported", "contradicted"]),
-        (0.8, 0.9, 0.899, ["contradicted", "contradicted", "supported"]),
+        (0.8, 0.9, 0.899, [NOT_HERE, NOT_HERE, "supported"]),
     ],
 )
 def test_the_two_readings_of_the_ablation_are_judged_apart(twin, conv3, silenced, verdicts):
@@ -104,7 +111,7 @@ def test_twins_that_differ_show_that_a_small_gap_is_noise():
 
 def test_no_change_in_a_few_groups_is_not_certainty():
     grouped = Scored(ROWS, LABELS, np.eye(2)[LABELS], np.arange(N) % 20)
-    assert share_of_rows(np.zeros(N, bool), grouped).high == pytest.approx(1.96**2 / (20 + 1.96**2), abs=1e-3)
+    assert share_of_rows(np.zeros(N, bool), grouped).high == pytest.approx(1 - 0.025 ** (1 / 20))
     assert accuracy_lost(LABELS, LABELS, grouped).high == -accuracy_lost(LABELS, LABELS, grouped).low > 0.1
 
 

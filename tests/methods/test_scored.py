@@ -50,9 +50,11 @@ def test_the_accuracy_paradox_and_overfitting():
     assert verdicts == {"beats-majority-m": "contradicted", "overfits-m": "supported", "beats-majority-t": "supported"}
 
 
-def test_m6_needs_small_classes():
-    assert found("roc", run("m"))["M6-m"].verdict == "supported"
-    assert found("roc", run("m", (1, 6, 6)))["M6-m"].verdict == "contradicted"
+def test_m6_needs_small_classes_and_its_control_needs_weak_ones():
+    only_small, also_weak = (found("roc", run("m", skills, (3000, 1500, 300))) for skills in ((2, 2, 2), (3, 3, 0.5)))
+    assert [finding.verdict for finding in only_small.values()] == ["supported", "inconclusive"]
+    assert [finding.verdict for finding in also_weak.values()] == ["supported", "supported"]
+    assert found("roc", run("m", (1, 6, 6), (3000, 1500, 1400)))["M6-m"].verdict != "supported"
     assert found("roc", run("m", sizes=(90, 100, 110)))["M6-m"].verdict == "not assessed"
 
 

@@ -25,9 +25,9 @@ def test_a_curve_matches_scikit_learn():
 @pytest.mark.parametrize("gap", [1.0, 4.0])
 def test_the_outline_varies_as_much_as_a_plain_bootstrap(gap):
     test, rng = two_bells(3000, gap), np.random.default_rng(1)
-    sides, plain = [np.flatnonzero(test.labels == side) for side in (0, 1)], []
+    plain = []
     for _ in range(400):
-        rows = np.concatenate([rng.choice(side, len(side)) for side in sides])
+        rows = rng.choice(3000, 3000)
         plain.append(curve(test.labels[rows] == 1, test.scores[rows, 1]).areas())
     assert [draws[1:, 1].std() for draws in area_draws(test).values()] == pytest.approx(np.std(plain, 0), rel=0.15)
 
@@ -42,7 +42,7 @@ def test_error_rates_and_the_cheapest_threshold_match_theory():
 
 def test_thresholds_come_from_the_validation_rows():
     test = two_bells(400)
-    validation = Scored(np.arange(2), np.array([0, 1]), np.array([[0, 2.0], [0, 3.0]]))
+    validation = Scored(np.arange(2), np.array([0, 1]), np.array([[-2, 2.0], [-3, 3.0]]))
     assert np.array_equal(accepted(Run("m", "logits", test, validation), 1), test.scores[:, 1] >= 2.5)
     lacking = Scored(np.arange(2), np.array([0, 0]), validation.scores)
     assert np.isnan(half_total_error_draws(Run("m", "logits", test, lacking))[0])

@@ -1,5 +1,9 @@
+import pickle
+
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import stats
 
 from capsnb import InputError
@@ -11,13 +15,26 @@ def half(estimate):
     return (estimate.high - estimate.low) / 2
 
 
-@pytest.mark.parametrize("n", [300, 60_000])  # the larger is resampled in blocks
-def test_the_interval_of_a_mean_has_the_stratified_standard_error(n):
+@pytest.mark.parametrize("n", [3000, 60_000])  # the larger is resampled in blocks
+def test_a_mean_and_its_resamples_have_the_usual_standard_error(n):
     labels = np.arange(n) % 3
-    noise = np.random.default_rng(1).normal(size=n)
-    estimate = mean_interval(noise + 10 * labels, labels)
-    assert estimate.value == pytest.approx(noise.mean() + 10)
-    assert half(estimate) == pytest.approx(1.96 * noise.std() / np.sqrt(n), rel=0.1)
+    values = np.random.default_rng(1).normal(size=n) + labels
+    assert half(mean_interval(values)) == pytest.approx(1.96 * stats.sem(values), rel=0.05)
+    assert bootstrap(labels).mean(values).std() == pytest.approx(stats.sem(values), rel=0.1)
+
+
+@given(st.integers(0, 30), st.integers(0, 30), st.integers(1, 300), st.sampled_from([0.05, 0.01, 0.001]))
+def test_a_paired_interval_leaves_out_0_just_when_mcnemars_test_says_so(wins, losses, ties, alpha):
+    lead = mean_interval(np.repeat([1, -1, 0], [wins, losses, ties]))
+    low, high = lead.at(alpha)
+    p = stats.binomtest(wins, wins + losses).pvalue if wins + losses else 1
+    assert (low > 0 or high < 0) == (p < alpha)
+    assert low < lead.value < high
+
+
+def test_an_estimate_can_be_pickled():
+    estimate = mean_interval([0.1, 0.4, 0.3])
+    assert pickle.loads(pickle.dumps(estimate)) == estimate
 
 
 @pytest.mark.parametrize("mixed", [False, True])
@@ -26,12 +43,13 @@ def test_intervals_by_group_cover_the_truth(mixed):
     labels = (np.arange(400) if mixed else groups) % 8
     samples = (rng.normal(size=40)[groups] + rng.normal(size=400) for _ in range(400))
     estimates = [mean_interval(values, labels, groups) for values in samples]
-    assert 0.91 < np.mean([e.low < 0 < e.high for e in estimates]) < 0.98
+    assert np.mean([e.low < 0 < e.high for e in estimates]) > 0.93
 
 
-def test_resamples_keep_class_sizes_and_missing_values_are_left_out():
+def test_resamples_lose_no_class_and_missing_values_are_left_out():
     labels = np.repeat([0, 1, 3], [7, 1, 30])
-    assert np.allclose(bootstrap(labels).totals(labels, 4), [7, 1, 0, 30])
+    sizes = bootstrap(labels).totals(labels, 4)
+    assert (sizes[:, [0, 1, 3]] > 0).all() and sizes.mean(0) == pytest.approx([7, 1, 0, 30], rel=0.1)
     assert mean_interval([[1, np.nan, 2], [3, np.nan, 6]]).value == 3
     assert str(mean_interval([])) == "undefined"
 
@@ -39,8 +57,9 @@ def test_resamples_keep_class_sizes_and_missing_values_are_left_out():
 def test_seeds_alone_give_welchs_interval():
     a, b = [0.91, 0.93, 0.96], [0.90, 0.88, 0.89, 0.895]
     gap = np.mean(a) - np.mean(b)
-    widened = add_seeds(Estimate(gap, gap, gap), a, b)
-    assert [widened.low, widened.high] == pytest.approx(stats.ttest_ind(a, b, equal_var=False).confidence_interval())
+    widened, welch = add_seeds(Estimate(gap, gap, gap), a, b), stats.ttest_ind(a, b, equal_var=False)
+    assert [widened.low, widened.high] == pytest.approx(welch.confidence_interval())
+    assert widened.at(0.001) == pytest.approx(tuple(welch.confidence_interval(0.999)))
 
 
 def test_one_seed_borrows_a_variance_or_stays_as_it_was():
@@ -57,7 +76,9 @@ def test_differences_are_paired():
     def run(errors, labels=labels):
         return Run("m", "labels", Scored(np.arange(1000), labels, np.eye(2)[labels ^ (np.arange(1000) < errors)]))
 
-    assert difference([run(200)], [run(200)], "mcc") == Estimate(0, 0, 0)
+    for name in ("accuracy", "mcc"):
+        same = difference([run(200)], [run(200)], name)
+        assert same.value == 0 and 0.002 < same.high == -same.low < 0.004
     paired = difference([run(200)], [run(220)])
     assert paired.value == pytest.approx(0.02)
     assert half(paired) == pytest.approx(1.96 * np.sqrt(0.02 * 0.98 / 1000), rel=0.15)

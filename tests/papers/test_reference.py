@@ -62,7 +62,7 @@ def test_the_evidence_holds_every_run_that_the_book_shows_and_no_other():
 
 def test_the_evidence_is_small_and_holds_no_weights_and_each_run_says_how_it_was_made(tmp_path):
     files = [file for file in EVIDENCE.rglob("*") if file.is_file()]
-    assert sum(file.stat().st_size for file in files) <= 40e6
+    assert sum(file.stat().st_size for file in files) <= 60e6
     assert {(file.parent.name, file.suffix) for file in files} == {(k, ".npz") for k in ("cards", "runs", "probes")}
     store = Store(tmp_path)
     cards = list(store.cards(shipped=True))
@@ -71,6 +71,12 @@ def test_the_evidence_is_small_and_holds_no_weights_and_each_run_says_how_it_was
         run = store.run(file.stem)
         assert run.spec.key == file.stem and run.spec.data.fingerprint in {card.fingerprint for card in cards}
         assert run.info["seconds"] > 0 and run.info["processor"] and "tensorflow" in run.info["versions"]
+
+
+def test_the_book_shows_the_seeds_that_it_ships_and_the_profile_plans_the_rest():
+    shown = {job.spec.key for job in reference.book_study("capture").jobs("capture")}
+    planned = {job.spec.key for job in Study("book:mnist", "reference", seeds=3).jobs("capture")}
+    assert len(planned) == 5 * 6 * 3 and shown == planned & {file.stem for file in EVIDENCE.glob("runs/*")}
 
 
 def test_the_books_evidence_stays_the_same_beside_another_copy_of_the_data(tmp_path, monkeypatch, patches):
@@ -99,6 +105,7 @@ def test_images_are_found_by_their_hashes_in_another_order(patches):
         (["supported", "inconclusive"], "inconclusive"),
         (["inconclusive", "not assessed"], "inconclusive"),
         (["supported", "not assessed"], "not assessed"),
+        (["inconclusive", "not reproduced here", "supported"], "not reproduced here"),
         (["not assessed", "contradicted", "supported"], "contradicted"),
     ],
 )

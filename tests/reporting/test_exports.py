@@ -21,7 +21,7 @@ def written(tmp_path):
 def test_csv_has_every_digit_and_no_formula(written):
     headline, per_class, confusion, findings = (pd.read_csv(path) for path in list(written.values())[::2])
     assert headline.loc[0, ["Model", "Accuracy"]].tolist() == ["'@net", 0.75]
-    assert headline.loc[0, "Accuracy low"] == pytest.approx(0.30064, abs=1e-5)  # Wilson's, for 3 of 4
+    assert headline.loc[0, "Accuracy low"] == pytest.approx(0.19412, abs=1e-5)  # Clopper and Pearson's, for 3 of 4
     assert per_class["Class"].tolist() == list(confusion)[2:] == ["'=1+1", *CLASSES[1:]]
     assert per_class["Sensitivity"].tolist() == pytest.approx([2 / 3, 1, float("nan")], nan_ok=True)
     assert confusion.iloc[:, 2:].to_numpy().tolist() == [[2, 1, 0], [0, 1, 0], [0, 0, 0]]
@@ -30,7 +30,7 @@ def test_csv_has_every_digit_and_no_formula(written):
 
 def test_latex_keeps_names_as_text(written):
     text = {name: path.read_text("utf-8") for name, path in written.items()}
-    assert r"@net & \begin{tabular}[t]{@{}r@{}}0.750 \\ \scriptsize (0.301 to 0.954)\end" in text["headline.tex"]
+    assert r"@net & \begin{tabular}[t]{@{}r@{}}0.750 \\ \scriptsize (0.194 to 0.994)\end" in text["headline.tex"]
     assert r"@net & {[}\$a\_b\$ \& 5\%{]} & 0 & 1 & 0 \\" in text["confusion.tex"]
     assert r"\textbackslash{}input\{x\} 猫 & 0 & undefined & undefined" in text["per-class.tex"]
     assert r"\textless{}b\textgreater{}95\%" in text["findings.tex"]

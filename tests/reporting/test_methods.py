@@ -36,7 +36,7 @@ def test_trained_models():
         "di (width 0.25, 3 routing iterations, 12,345 parameters) and dr (",
         "seeds 0 and 1",
         "batches of 32, for up to 7 epochs of 1,200 images",
-        "Wilson's for plain rates",
+        "Clopper and Pearson",
         "Holm",
         "Keras 3.1.",
         f"capsnb {__version__}",

@@ -1,0 +1,86 @@
+"""A value with its interval. It can give that interval at any level, which is where p-values come from."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from math import isfinite, nan
+from typing import Any
+
+from scipy.special import ndtri
+
+ALPHA = 0.05  # the share of 95% intervals that may miss
+Z = 1.959963984540054
+Ends = Callable[[float], tuple[float, float]]  # from the share that may miss, to the interval's low and high ends
+
+
+def normal_quantile(alpha: float) -> float:
+    """How many standard errors a two-sided normal interval reaches to each side."""
+    return float(-ndtri(alpha / 2))
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value and its 95% interval. `across_seeds` says that the interval allows for training the models again."""
+
+    value: float
+    low: float = nan
+    high: float = nan
+    across_seeds: bool = False
+    ends: Ends | None = field(default=None, compare=False, repr=False)
+
+    @classmethod
+    def of(cls, value: float, ends: Ends, across_seeds: bool = False) -> "Estimate":
+        low, high = ends(ALPHA)
+        return cls(float(value), float(low), float(high), across_seeds, ends)
+
+    def at(self, alpha: float) -> tuple[float, float]:
+        """The interval that misses this share of the time. If only the 95% one is known, errors are taken as normal."""
+        if alpha == ALPHA:
+            return self.low, self.high
+        if self.ends:
+            return self.ends(alpha)
+        wider = normal_quantile(alpha) / Z
+        return self.value + wider * (self.low - self.value), self.value + wider * (self.high - self.value)
+
+    def one_of(self, family: int) -> "Estimate":
+        """With the interval widened, so that this many such intervals all hold at once (Bonferroni)."""
+        return Estimate.of(self.value, lambda alpha: self.at(alpha / family), self.across_seeds)
+
+    def scaled(self, times: float, plus: float = 0.0) -> "Estimate":
+        """The estimate of `times` this quantity, `plus` a constant."""
+
+        def ends(alpha: float) -> tuple[float, float]:
+            low, high = sorted(times * end + plus for end in self.at(alpha))
+            return low, high
+
+        return Estimate.of(times * self.value + plus, ends, self.across_seeds)
+
+    def within(self, least: float, most: float) -> "Estimate":
+        """With the interval cut off where the quantity can't go."""
+
+        def ends(alpha: float) -> tuple[float, float]:
+            low, high = self.at(alpha)
+            return max(low, least), min(high, most)
+
+        return Estimate.of(self.value, ends, self.across_seeds)
+
+    def to_json(self) -> dict[str, float | None]:
+        parts = {"value": self.value, "low": self.low, "high": self.high}
+        return {name: float(x) if isfinite(x) else None for name, x in parts.items()}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, float | None]) -> "Estimate":
+        value, low, high = (nan if (x := stored[end]) is None else x for end in ("value", "low", "high"))
+        return cls(value, low, high)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle the numbers alone, since a function can't be."""
+        return Estimate, (self.value, self.low, self.high, self.across_seeds)
+
+    def __format__(self, spec: str) -> str:
+        if not isfinite(self.value):
+            return "undefined"
+        value, low, high = (format(x, spec or ".3f") for x in (self.value, self.low, self.high))
+        return f"{value} ({low} to {high})" if isfinite(self.low) else f"{value} (no interval)"
+
+    def __str__(self) -> str:
+        return format(self)

@@ -1,0 +1,91 @@
+"""One model's measures with their intervals, overall and for each class."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from capsnb.evidence import Run
+from capsnb.metrics.confusion import F_SCORES, RATES, Counts
+from capsnb.metrics.curves import AREAS, area_draws, half_total_error_draws, ranked
+from capsnb.metrics.estimate import Estimate
+from capsnb.metrics.intervals import drawn_rate, rate_interval
+from capsnb.metrics.resampling import RESAMPLES, average
+from capsnb.metrics.sizes import Size, averaged, belief, class_sizes, pooled, size_of
+
+STEADIER = 4  # an area is worth at most this many times the trials of a rate
+
+
+def estimates(runs: Sequence[Run], areas: bool = True) -> tuple[dict[str, Estimate], list[dict[str, Estimate]]]:
+    """One model's overall measures and each class's, averaged over seeds. `areas=False` leaves the areas undefined."""
+    test, classes = runs[0].test, runs[0].test.scores.shape[1]
+    counts = [Counts.drawn(run.test) for run in runs]
+    by_area = dict.fromkeys(AREAS, np.full((1 + RESAMPLES, classes), np.nan))
+    if areas and runs[0].kind != "labels":
+        drawn = _mean_over_seeds([area_draws(ranked(run).test) for run in runs])
+        by_area = {name: drawn[name] for name in AREAS}
+    overall_sizes, sizes_by_class = measure_sizes(runs)
+
+    whole = _mean_over_seeds([seed.overall() for seed in counts])
+    whole |= {name: average(draws) for name, draws in by_area.items()}
+    accuracy = rate_interval([run.test.correct for run in runs], groups=test.groups)
+    overall = {"accuracy": accuracy, "error_rate": accuracy.scaled(-1, 1)}
+    all_wrong = -1 / max(len(np.unique(test.labels)) - 1, 1)  # the MCC and kappa of such a model, on even classes
+    for name, size in overall_sizes.items():
+        least = min(all_wrong, whole[name][0]) if name in ("mcc", "kappa") else 0.0
+        overall[name] = _estimate(name, whole[name], size, least)
+
+    by_class = _mean_over_seeds([seed.per_class() for seed in counts]) | by_area
+    if test.groups is None:  # then a plain rate's interval follows from its counts, with no resampling
+        by_class |= {name: by_class[name][:1] for name in RATES}
+    per_class = [
+        {name: _estimate(name, draws[:, index], sizes[name]) for name, draws in by_class.items()}
+        for index, sizes in enumerate(sizes_by_class)
+    ]
+    return overall, per_class
+
+
+def half_total_error_rate(runs: Sequence[Run]) -> Estimate:
+    """The mean of the miss rate and the false positive rate, at thresholds that were chosen on other rows."""
+    draws = np.mean([half_total_error_draws(run) for run in runs], 0)
+    return drawn_rate(draws, measure_sizes(runs)[0]["equal_error_rate"])
+
+
+def measure_sizes(runs: Sequence[Run]) -> tuple[dict[str, Size], list[dict[str, Size]]]:
+    """How many trials each overall measure rests on, and each of a class's."""
+    test, classes = runs[0].test, runs[0].test.scores.shape[1]
+    whole, members = size_of(test), class_sizes(test.labels, classes, test.groups)
+    everyone, support = pooled(members), np.bincount(test.labels, minlength=classes)
+    called = np.mean([np.bincount(run.test.predicted, minlength=classes) for run in runs], 0)
+    answers_per_row = called / np.maximum(support, 1)  # a class's answers are worth as much each as its own rows are
+
+    def of_class(own: Size, answers: float) -> dict[str, Size]:
+        others = Size(everyone.rows - own.rows, everyone.groups - own.groups).within(whole)
+        both_sides = averaged([own, others])
+        sizes = {"precision": own.times(answers), "sensitivity": own, "specificity": others, "accuracy": whole}
+        sizes |= {"roc_auc": both_sides, "equal_error_rate": both_sides, "average_precision": own.times(2)}
+        sizes |= {name: own.times((alpha**2 + answers) / max(alpha**2, 1)) for name, alpha in F_SCORES.items()}
+        return {name: size.within(whole) for name, size in sizes.items()}
+
+    per_class = list(map(of_class, members, answers_per_row))
+    present = [index for index in range(classes) if members[index].rows]
+    # One error counts against two classes, and with only two classes their curves are the same curve.
+    distinct = 1 - 1 / max(len(present), 2)
+    overall = {name: averaged([per_class[index][name] for index in present]) for name in AREAS}
+    overall |= {name: overall[name].times(distinct) for name in ("roc_auc", "equal_error_rate")}
+    involved = averaged([members[index].times(max(answers_per_row[index], 1)) for index in present])
+    from_counts = dict.fromkeys(("mcc", "kappa", *(f"macro_{name}" for name in F_SCORES)), involved)
+    overall = {"balanced_accuracy": averaged(members)} | from_counts | overall
+    return {name: size.within(whole) for name, size in overall.items()}, per_class
+
+
+def _estimate(name: str, draws: np.ndarray, size: Size, least: float = 0.0) -> Estimate:
+    """An area counts near misses in part, so it can vary less than a rate. That is believed once errors are seen."""
+    if name in ("roc_auc", "average_precision"):
+        errors = size.rows * min(draws[0], 1 - draws[0])
+        size = Size(size.rows * STEADIER ** belief(errors), size.groups)
+    return drawn_rate(draws, size, least)
+
+
+def _mean_over_seeds(seeds: list[dict[str, Any]]) -> dict[str, np.ndarray]:
+    return {name: average([seed[name] for seed in seeds], 0) for name in seeds[0]}
