@@ -40,6 +40,7 @@ parts:
       - file: book/reference/own
       - file: book/reference/images
       - file: book/reference/scores
+      - file: book/reference/columns
       - file: book/reference/commands
       - file: book/reference/networks
       - file: book/reference/api

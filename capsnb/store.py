@@ -88,6 +88,7 @@ class Store:
             try:
                 with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
                     arrays = dict(stored)
+                arrays.pop("allow_pickle", None)  # the first release wrote this too, under NumPy 2.0 and 2.1
                 about = json.loads(arrays.pop("capsnb").tobytes())
                 version = about.pop("format")
             except (FileNotFoundError, NotADirectoryError):
@@ -107,7 +108,7 @@ class Store:
         kept: dict[str, Any] = {name: values for name, values in arrays.items() if values is not None}
         kept["capsnb"] = np.frombuffer(text.encode(), np.uint8)
         save = np.savez if kind == "checkpoints" else np.savez_compressed
-        self.put_file(kind, key, lambda path: save(path, allow_pickle=False, **kept))
+        self.put_file(kind, key, lambda path: save(path, **kept))
 
     def put_file(self, kind: str, key: str, save: Callable[[Path], object]) -> None:
         """Have `save` write a file that then appears whole, or not at all."""
@@ -122,6 +123,16 @@ class Store:
         """Drop a finished run's checkpoint, and whatever a killed process left half written. Needs its lock."""
         for path in (self.path("checkpoints", key), *self.folder.glob(f"*/.{key}*")):
             path.unlink(missing_ok=True)
+
+    def has_model(self, key: str) -> bool:
+        """Whether a run's weights are here and whole."""
+        if not (path := self.path("models", key)).is_file():
+            return False
+        with suppress(zipfile.BadZipFile, zlib.error, EOFError), zipfile.ZipFile(path) as archive:
+            if archive.testzip() is None:
+                return True
+        self.set_aside(path)
+        return False
 
     def set_aside(self, path: Path) -> None:
         tell(f"{path} is damaged, and will be rebuilt.")

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from capsnb.cli.options import Classes, Group, Id, Label, Pixels, Table
 from capsnb.cli.terminal import plain
 
 app = typer.Typer(help="List, fetch and check data sets.", no_args_is_help=True)
@@ -37,27 +38,36 @@ def check(
     as_json: Annotated[bool, typer.Option("--json", help="Print the `data` part of summary.json.")] = False,
     split: Annotated[str | None, typer.Option(metavar="image|group", help="By group where there are groups.")] = None,
     size: Size = 28,
+    label: Label = None,
+    group: Group = None,
+    id: Id = None,
+    table: Table = None,
+    classes: Classes = None,
+    pixels: Pixels = None,
 ) -> None:
     """Audit a data set: counts, skipped files, duplicates, groups and shortcuts."""
     from rich.console import Console
     from rich.padding import Padding
-    from rich.table import Column, Table
+    from rich.table import Column
+    from rich.table import Table as Grid
 
     from capsnb.data import load_dataset, make_card
     from capsnb.metrics import Estimate
 
-    card = make_card(load_dataset(data, size), split)
+    card = make_card(
+        load_dataset(data, size, label=label, group=group, id=id, table=table, classes=classes, pixels=pixels), split
+    )
     audit = card.audit
     if as_json:
         print(json.dumps(audit, indent=1, allow_nan=False))
         return
     console = Console(markup=False, emoji=False, highlight=False)
     numbers = (Column(name, justify="right") for name in ("images", *audit["parts"]))
-    table = Table(Column("class", overflow="fold"), *numbers, box=None)
+    grid = Grid(Column("class", overflow="fold"), *numbers, box=None)
     for name in card.classes:
-        table.add_row(plain(name), *(f"{counts[name]:,}" for counts in (audit["counts"], *audit["parts"].values())))
+        grid.add_row(plain(name), *(f"{counts[name]:,}" for counts in (audit["counts"], *audit["parts"].values())))
     print(plain(f"{card.name}: {len(card.labels):,} images of {'×'.join(map(str, card.shape))}"))
-    console.print(Padding(table, (1, 0), expand=False))
+    console.print(Padding(grid, (1, 0), expand=False))
     shortcut = audit["shortcut"]
     accuracy, balanced = (Estimate.from_json(shortcut[key]) for key in ("accuracy", "balanced_accuracy"))
     lines = [

@@ -1,7 +1,7 @@
-"""The options that `capsnb report` and `capsnb train` share."""
+"""The options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -10,7 +10,10 @@ from capsnb.layouts import NETWORKS
 Data = Annotated[str | None, Option(help="A named set, an .npz, a folder or an archive.", show_default="digits")]
 Models = Annotated[
     str | None,
-    Option(help=f"Some of {', '.join(NETWORKS)}, with commas.", show_default="each study's own"),
+    Option(
+        help=f"Some of {', '.join(NETWORKS)}, or your .keras, .h5 and .onnx files, with commas.",
+        show_default="each study's own",
+    ),
 ]
 Studies = Annotated[
     str | None,
@@ -26,3 +29,15 @@ Workers = Annotated[
     int | None, Option(help="Spread the runs over this many local processes.", show_default="as many as save time")
 ]
 Scheduler = Annotated[str | None, Option(help="Spread the runs over the Dask cluster at this address.")]
+
+
+def _about_files(metavar: str, text: str) -> Any:
+    return Option(metavar=metavar, help=text, rich_help_panel="What your files mean")
+
+
+Label = Annotated[str | None, _about_files("COLUMN", "The column of true classes.")]
+Group = Annotated[str | None, _about_files("COLUMN", "The column of patients or the like, or none.")]
+Id = Annotated[str | None, _about_files("COLUMN", "The column that names each image, or none.")]
+Table = Annotated[str | None, _about_files("FILE", "Which file is the table of labels, or none.")]
+Classes = Annotated[str | None, _about_files("A,B,C", "The order of a model's outputs, or of numbered score columns.")]
+Pixels = Annotated[str | None, _about_files("0-1|0-255|imagenet", "The pixel values that your model expects.")]

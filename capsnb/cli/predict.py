@@ -6,38 +6,54 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from capsnb.cli.options import Classes, Group, Id, Label, Pixels, Table
 from capsnb.errors import InputError
+from capsnb.runtime import tell
+from capsnb.told import Told
 
 
 def predict(
-    model: Annotated[Path, Argument(help="A .keras file.")],
+    model: Annotated[Path, Argument(help="A .keras, .h5 or .onnx file.")],
     path: Annotated[str, Argument(help="An image, a folder, an archive, an .npz or a named set.")],
     out: Annotated[Path | None, Option(help="A new CSV file.", show_default="standard output")] = None,
+    label: Label = None,
+    group: Group = None,
+    id: Id = None,
+    table: Table = None,
+    classes: Classes = None,
+    pixels: Pixels = None,
 ) -> None:
     """Score images with a saved model, and write a table that `capsnb evaluate` reads."""
-    from capsnb.data import load_images
-    from capsnb.data.scores import write_scores
-    from capsnb.nets import load_model
-    from capsnb.training.own import input_shape, predictor
-
+    told = Told.checked(label, group, id, table, classes, pixels)
     if out is not None and out.exists():
         raise InputError(f"{out} exists already. Move it, or choose another --out.")
-    network = load_model(model)
-    if (shape := input_shape(network)) is None:
+    import numpy as np
+
+    from capsnb.data import load_images
+    from capsnb.data.scores import write_scores
+    from capsnb.training import own
+    from capsnb.training.files import open_model, with_pixels
+
+    opened = open_model(model)
+    if (shape := own.input_shape(opened)) is None:
         raise InputError(f"{model} doesn't take one input of a fixed (height, width, channels). Use capsnb.report.")
-    images, names, labels = load_images(path, shape)
-    count = getattr(network, "n_classes", None) or max(2, network.outputs[0].shape[-1])
-    # A model that doesn't know its classes' names is taken to follow the labels' order, as load_dataset does.
-    classes = getattr(network, "class_names", None) or _class_names(labels, count)
-    write_scores(out or sys.stdout, predictor(model.name, network, count)(images), classes, names, labels)
+    images, files, labels = load_images(path, shape, told)
+    count = own.count_classes(opened, shape)
+    stated = list(told.classes or getattr(opened, "class_names", None) or ())
+    if stated and len(stated) != count:
+        raise InputError(f"{model} scores {count} classes, but --classes names {len(stated)}. Name one for each.")
+    names = stated or _class_names(labels, count)
+    scores = own.predictor(model.name, with_pixels(model.name, opened, told.pixels), count)(images)
+    if labels and not stated and set(labels) <= set(names):
+        own.check_order(model.name, scores, np.array([names.index(one) for one in labels]), names)
+    if not stated:
+        tell(f"The model doesn't name its classes, so its scores are taken to be for: {', '.join(names)}.")
+    write_scores(out or sys.stdout, scores, names, files, labels)
 
 
 def _class_names(labels: list[str] | None, count: int) -> list[str]:
+    """A model that doesn't know its classes' names is taken to follow the labels' order, as load_dataset does."""
     from natsort import natsorted, ns
 
-    from capsnb.runtime import tell
-
     found = natsorted(set(labels or ()), alg=ns.IGNORECASE)
-    classes = found if len(found) == count else [str(number) for number in range(count)]
-    tell(f"The model doesn't name its classes, so its scores are taken to be for: {', '.join(classes)}.")
-    return classes
+    return found if len(found) == count else [str(number) for number in range(count)]

@@ -6,9 +6,14 @@ from typing import Annotated
 from typer import Option
 
 from capsnb.cli.options import (
+    Classes,
     Data,
     Folds,
+    Group,
+    Id,
+    Label,
     Models,
+    Pixels,
     Profile,
     Scheduler,
     Seeds,
@@ -16,6 +21,7 @@ from capsnb.cli.options import (
     Split,
     StoreFolder,
     Studies,
+    Table,
     Workers,
 )
 from capsnb.cli.scores import KindOption, PositiveOption
@@ -40,10 +46,19 @@ def report(
     ] = None,
     kind: KindOption = None,
     positive: PositiveOption = None,
+    label: Label = None,
+    group: Group = None,
+    id: Id = None,
+    table: Table = None,
+    classes: Classes = None,
+    pixels: Pixels = None,
 ) -> None:
     """Train what is missing, evaluate it and write a report."""
     if scores and data:
         raise InputError("Give --data or --scores, not both.")
+    from capsnb.kinds import checked_kind
+
+    checked_kind(kind)  # before the slow imports
     from capsnb import reporting
 
     options = {"profile": profile, "seeds": seeds, "split": split, "folds": folds, "size": size, "store": store}
@@ -57,5 +72,11 @@ def report(
         scheduler=scheduler,
         **options,
         **tables,
+        label=label,
+        group=group,
+        id=id,
+        table=table,
+        classes=classes,
+        pixels=pixels,
     )
     print(page)

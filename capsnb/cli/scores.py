@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from capsnb.cli.options import Classes, Group, Id, Label, Pixels, Table
 from capsnb.cli.terminal import plain
 
 KindOption = Annotated[
@@ -22,11 +23,27 @@ def evaluate(
     as_json: Annotated[bool, typer.Option("--json", help="Print everything, in the shape of summary.json.")] = False,
     kind: KindOption = None,
     positive: PositiveOption = None,
+    label: Label = None,
+    group: Group = None,
+    id: Id = None,
+    table: Table = None,
+    classes: Classes = None,
+    pixels: Pixels = None,
 ) -> None:
     """Measure models from their scores. A table has a `label` column, and a score column for each class."""
     from capsnb.study import Study
 
-    summary = Study(scores=files, kind=kind, positive=positive).summary()
+    summary = Study(
+        scores=files,
+        kind=kind,
+        positive=positive,
+        label=label,
+        group=group,
+        id=id,
+        table=table,
+        classes=classes,
+        pixels=pixels,
+    ).summary()
     if as_json:
         print(json.dumps(summary, indent=1, allow_nan=False))
     else:
@@ -35,7 +52,8 @@ def evaluate(
 
 def _show(summary: dict[str, Any]) -> None:
     from rich.console import Console
-    from rich.table import Column, Table
+    from rich.table import Column
+    from rich.table import Table as Grid
 
     from capsnb.reporting.exports import HEADLINES, RATES, written
     from capsnb.verdicts import Finding
@@ -44,7 +62,7 @@ def _show(summary: dict[str, Any]) -> None:
 
     def table(title: str, header: list[str], rows: list[list[str]]) -> None:
         columns = (Column(plain(name), overflow="fold") for name in header)
-        grid = Table(*columns, box=None, pad_edge=False)
+        grid = Grid(*columns, box=None, pad_edge=False)
         for row in rows:
             grid.add_row(*map(plain, row))
         console.print("", plain(title), grid, sep="\n")

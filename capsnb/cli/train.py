@@ -1,14 +1,21 @@
 """`capsnb train`."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from capsnb.atomic import write_whole
 from capsnb.cli.options import (
+    Classes,
     Data,
     Folds,
+    Group,
+    Id,
+    Label,
     Models,
+    Pixels,
     Profile,
     Scheduler,
     Seeds,
@@ -16,6 +23,7 @@ from capsnb.cli.options import (
     Split,
     StoreFolder,
     Studies,
+    Table,
     Workers,
 )
 from capsnb.errors import InputError
@@ -42,9 +50,31 @@ def train(
     weights: Annotated[bool, Option("--weights", help="Also train runs that have evidence but no weights.")] = False,
     run: Annotated[str | None, Option(help="Make only the run with this key, even if the book ships it.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="List the runs with their time and memory, and stop.")] = False,
+    label: Label = None,
+    group: Group = None,
+    id: Id = None,
+    table: Table = None,
+    classes: Classes = None,
+    pixels: Pixels = None,
 ) -> None:
     """Make the evidence, and no report. With no --data, the reference and paper profiles cover the papers' data."""
-    work = _work(data, studies, profile, store, models=models, seeds=seeds, split=split, folds=folds, size=size)
+    work = _work(
+        data,
+        studies,
+        profile,
+        store,
+        models=models,
+        seeds=seeds,
+        split=split,
+        folds=folds,
+        size=size,
+        label=label,
+        group=group,
+        id=id,
+        table=table,
+        classes=classes,
+        pixels=pixels,
+    )
     weights = weights or out is not None or run is not None
     if run is not None:
         work = [part for part in work if run in {job.spec.key for job in part[0].jobs(part[1])}][:1]
@@ -113,8 +143,9 @@ def _copy_models(study: "Study", studies: tuple[str, ...], out: Path, only: str 
 
     firsts = [job.spec for job in study.jobs("core") if job in study.jobs(studies) and job.probes]
     out.mkdir(parents=True, exist_ok=True)
-    for spec in (spec for spec in firsts if only in (None, spec.key)):
+    for spec in (spec for spec in firsts if only in (None, spec.key) and not spec.model.own):
         source, target = study.store.path("models", spec.key), out / f"{spec.model.name}.keras"
         if target.exists() and not filecmp.cmp(source, target, shallow=False):
             raise InputError(f"{target} holds another model. Move it, or choose another --out.")
-        print(shutil.copyfile(source, target))
+        write_whole(target, partial(shutil.copyfile, source))
+        print(target)

@@ -4,21 +4,29 @@ import hashlib
 import json
 import zipfile
 import zlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from capsnb.atomic import write_whole
 from capsnb.data import limits
 from capsnb.data.images import pixels
 from capsnb.errors import InputError
 from capsnb.evidence import TEST, TRAIN, VALIDATION
+from capsnb.misreadings import are_indices
+from capsnb.told import listed
 
 FORMAT = 1
 STORED_PARTS = np.array([TRAIN, TEST, VALIDATION], np.int8)  # what 0, 1 and 2 mean in a file's `split`
+_MEDMNIST = {
+    f"{part}_{kind}": f"{key}_{part}"
+    for part in ("train", "val", "test")
+    for kind, key in (("images", "x"), ("labels", "y"))
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,6 +43,7 @@ class Dataset:
     skipped: list[dict[str, str]] = field(default_factory=list)  # each has "file" and "reason"
     notes: list[str] = field(default_factory=list)  # what the reader did that the owner should know
     credit: str = ""
+    metadata: pd.DataFrame | None = None  # the other columns of a table of labels, as text
 
     def __repr__(self) -> str:
         shape = "×".join(map(str, self.x.shape[1:]))
@@ -99,6 +108,18 @@ def _text(values: Any) -> list[str]:
     return [value.decode(errors="replace") if isinstance(value, bytes) else str(value) for value in values]
 
 
+def in_order(data: Dataset, classes: tuple[str, ...]) -> Dataset:
+    """The data set with its classes in this order. Classes that are only numbered get these names."""
+    if not classes:
+        return data
+    names = data.class_names
+    if not set(names) <= set(classes) and are_indices(names, len(classes)):
+        names = [classes[int(name)] for name in names]
+    if missing := [name for name in names if name not in classes]:
+        raise InputError(f"--classes lacks {listed(missing)}. Name every class of {data.name}: {listed(names)}.")
+    return replace(data, y=np.array([classes.index(name) for name in names])[data.y], class_names=list(classes))
+
+
 def check_classes(where: str, counts: dict[str, int]) -> None:
     """Refuse classes that can't be both learned and tested."""
     if len(counts) > limits.MAX_CLASSES:
@@ -113,12 +134,12 @@ def check_classes(where: str, counts: dict[str, int]) -> None:
 
 
 def read_arrays(path: Path) -> dict[str, np.ndarray]:
-    """The arrays of an `.npz`. Keras's `x_train`, `y_train`, `x_test` and `y_test` become `x`, `y` and `split`."""
+    """The arrays of an `.npz`. Keras's `x_train` or MedMNIST's `train_images`, and so on, become x, y and split."""
     try:
         with zipfile.ZipFile(path) as archive:
             pixels.check_memory(str(path), sum(member.file_size for member in archive.infolist()))
         with np.load(path, allow_pickle=False) as file:
-            arrays = {key.lower(): np.asarray(file[key]) for key in file.files}
+            arrays = {_MEDMNIST.get(key.lower(), key.lower()): np.asarray(file[key]) for key in file.files}
         parts = {code: part for code, part in enumerate(("train", "test", "val")) if f"x_{part}" in arrays}
         if parts and "x" not in arrays:
             arrays["split"] = np.repeat(list(parts), [len(arrays[f"x_{part}"]) for part in parts.values()])
@@ -152,6 +173,7 @@ def from_stored(path: Path, arrays: dict[str, np.ndarray]) -> Dataset:
         arrays.get("group", arrays.get("groups")),
         names=_text(arrays["name"].ravel()) if "name" in arrays else None,
         split=None if split is None else STORED_PARTS[split.astype(int)],
+        metadata=pd.DataFrame(about["metadata"]) if "metadata" in about else None,
         **{key: about[key] for key in ("skipped", "notes", "credit") if key in about},
     )
 
@@ -159,6 +181,8 @@ def from_stored(path: Path, arrays: dict[str, np.ndarray]) -> Dataset:
 def save_dataset(data: Dataset, path: str | Path) -> None:
     """Write an `.npz` that `load_dataset` reads back whole. The file appears complete or not at all."""
     about = {"format": FORMAT, "name": data.name, "skipped": data.skipped, "notes": data.notes, "credit": data.credit}
+    if data.metadata is not None:
+        about["metadata"] = data.metadata.to_dict("list")
     split = None if data.split is None else np.argsort(STORED_PARTS).astype(np.int8)[data.split]
     arrays: dict[str, Any] = {"x": data.x, "y": data.y, "class_names": data.class_names, "capsnb": json.dumps(about)}
     arrays |= {"name": data.names, "group": data.groups, "split": split}

@@ -1,37 +1,52 @@
 """The ways in: a name, a file, a folder or arrays."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from capsnb.data.dataset import Dataset, check_classes, from_arrays, from_stored, read_arrays
-from capsnb.data.images import pixels
+from capsnb.data.dataset import Dataset, check_classes, from_arrays, from_stored, in_order, read_arrays
+from capsnb.data.images.pixels import Size, conform, scaled_shape
 from capsnb.data.named import NAMED, MissingData, digits, named_path
 from capsnb.errors import InputError, checks_keywords
+from capsnb.told import NONE, NOTHING, Told
 
 
 @checks_keywords
-def load_dataset(name_or_path: str | Path, size: int | None = 28) -> Dataset:
+def load_dataset(
+    name_or_path: str | Path,
+    size: int | None = 28,
+    *,
+    label: str | None = None,
+    group: str | None = None,
+    id: str | None = None,
+    table: str | Path | None = None,
+    classes: str | Iterable[str] | None = None,
+    pixels: str | None = None,
+) -> Dataset:
     """Read a named set, an `.npz`, a folder, or a zip or tar archive.
 
     Images are shrunk or enlarged until their longer side is `size`, but a narrow image stays large enough for the
-    networks. With None they keep their own size.
+    networks. With None they keep their own size. The keywords are as in `Study`.
     """
-    if _is_name(name_or_path):
-        return as_dataset(_named(str(name_or_path)), size)
-    path = _existing(name_or_path)
-    if path.suffix.lower() == ".npz":
-        return as_dataset(from_stored(path, read_arrays(path)), size)
-    from capsnb.data.images.folders import read_dataset
-
-    return read_dataset(path, size)
+    return as_dataset(name_or_path, size, Told.checked(label, group, id, table, classes, pixels))
 
 
-def as_dataset(data: Dataset | str | Path | tuple, size: int | None = 28) -> Dataset:
+def as_dataset(data: Dataset | str | Path | tuple, size: Size = 28, told: Told = NOTHING) -> Dataset:
     """A data set from a `Dataset`, a name, a path, `(x, y)` or `(x, y, class_names)`."""
     if isinstance(data, str | Path):
-        return load_dataset(data, size)
+        if _is_name(data):
+            data = _named(str(data))
+        elif (path := _existing(data)).suffix.lower() == ".npz":
+            data = from_stored(path, read_arrays(path))
+        else:
+            from capsnb.data.images.folders import read_dataset
+
+            read = read_dataset(path, size, told=told)
+            return as_dataset(read, size if isinstance(size, tuple) else None, Told(classes=told.classes))
+    if {told.label, told.group, told.id, told.table} - {None, NONE}:
+        raise InputError("--label, --group, --id and --table are for tables, and this data has none. Leave them out.")
     if isinstance(data, tuple | list) and len(data) in (2, 3):
         data = from_arrays("arrays", *data)
     if not isinstance(data, Dataset):
@@ -41,15 +56,18 @@ def as_dataset(data: Dataset | str | Path | tuple, size: int | None = 28) -> Dat
         )
     counts = np.bincount(data.y, minlength=len(data.class_names))
     check_classes(data.name, dict(zip(data.class_names, counts.tolist(), strict=True)))
+    data = in_order(replace(data, groups=None) if told.group == NONE else data, told.classes)
     _, height, width, channels = data.x.shape
-    x = pixels.conform(data.x, (*pixels.scaled_shape(height, width, size), channels), data.name)
+    x = conform(data.x, size if isinstance(size, tuple) else (*scaled_shape(height, width, size), channels), data.name)
     if x is data.x:
         return data
-    enlarged = [f"The images were enlarged from {height}×{width}, which adds no detail."] * (x.size > data.x.size)
+    enlarged = [f"The images were enlarged from {height}×{width}, which adds no detail."] * (x.shape[1] > height)
     return replace(data, x=x, notes=data.notes + enlarged)
 
 
-def load_images(source: str | Path, shape: tuple[int, ...]) -> tuple[np.ndarray, list[str], list[str] | None]:
+def load_images(
+    source: str | Path, shape: tuple[int, ...], told: Told = NOTHING
+) -> tuple[np.ndarray, list[str], list[str] | None]:
     """Images at a model's height, width and channels, their names, and their labels if every one has a label.
 
     The source may also be one image, an unlabelled folder or an `.npz` with no `y`. Arrays are named by row number.
@@ -59,14 +77,14 @@ def load_images(source: str | Path, shape: tuple[int, ...]) -> tuple[np.ndarray,
     elif (path := _existing(source)).suffix.lower() != ".npz":
         from capsnb.data.images.folders import read_images
 
-        return read_images(path, shape)
+        return read_images(path, shape, told)
     else:
         arrays = read_arrays(path)
         unlabelled = {"y": np.zeros(arrays["x"].shape[:1], int), "class_names": np.array([""])}
         data = from_stored(path, arrays if "y" in arrays else arrays | unlabelled)
     labels = None if data.class_names == [""] else [data.class_names[label] for label in data.y]
     names = data.names if data.names and len(set(data.names)) == len(data.x) else map(str, range(len(data.x)))
-    return pixels.conform(data.x, shape, data.name), list(names), labels
+    return conform(data.x, shape, data.name), list(names), labels
 
 
 def _is_name(source: str | Path) -> bool:

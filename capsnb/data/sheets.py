@@ -14,14 +14,15 @@ from statistics import median_high
 
 import numpy as np
 import pandas as pd
+from bs4 import UnicodeDammit
 
-from capsnb.data.encodings import encoding_of, read_lines
 from capsnb.data.limits import MAX_ROWS
 from capsnb.errors import InputError
 
 MAX_CELLS = 100_000_000
 MAX_WORKBOOK_BYTES = 2**30  # unpacked
 CHUNK_CELLS = 250_000
+SEPARATORS = "\t;,|"
 TOP_ROWS = 100  # the separator and the header are found in these
 
 Rows = Iterator[tuple[int, Sequence[str]]]
@@ -47,7 +48,7 @@ def read_chunks(path: str | PathLike, expect: Collection[str] = ()) -> Iterator[
     if start.startswith(b"PK\x03\x04"):
         separator, rows = "", _workbook_rows(path, expect, notes)
     else:
-        separator, rows = _text_rows(path, encoding_of(path, start, notes))
+        separator, rows = _text_rows(path, start, notes)
     top = list(islice(rows, TOP_ROWS))
     at = _header_position(top, expect)
     if all(row == top[at][1] for _, row in top[at + 1 :]):
@@ -130,8 +131,20 @@ def _header_position(top: list[tuple[int, Sequence[str]]], expect: Collection[st
     return next(chain(named, full), 0)
 
 
-def _text_rows(path: Path, encoding: str) -> tuple[str, Rows]:
-    sample = list(islice(read_lines(path, encoding, longest=2**16), TOP_ROWS))
+def _text_rows(path: Path, start: bytes, notes: list[str]) -> tuple[str, Rows]:
+    if start.startswith((b"\xd0\xcf\x11\xe0", b"\x93NUMPY", b"\x89PNG", b"\x1f\x8b", b"PAR1", b"%PDF")):
+        raise InputError(f"{path} is not a text table or an open .xlsx workbook. Save it as CSV or .xlsx.")
+    _check_size(path)
+    encoding = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).original_encoding or "utf-8"
+    if not encoding.startswith("utf"):
+        notes.append(f"The text isn't UTF-8, and is read as {encoding}. If names look wrong, save it as UTF-8.")
+
+    def lines(longest: int = -1) -> Iterator[str]:
+        with path.open(encoding=encoding, errors="replace", newline="") as file:
+            while line := file.readline(longest):
+                yield line.replace("\0", "").removeprefix("\ufeff")
+
+    sample = list(islice(lines(longest=2**16), TOP_ROWS))
 
     def fit(separator: str) -> tuple[int, int]:
         """How many lines it splits, and how many of them alike."""
@@ -139,12 +152,11 @@ def _text_rows(path: Path, encoding: str) -> tuple[str, Rows]:
         return len(widths), max(Counter(widths).values(), default=0)
 
     stated = re.fullmatch(r'"?sep=(.)"?\s*', sample[0], re.IGNORECASE) if sample else None
-    separator = stated[1] if stated else max("\t;,|", key=fit)
-    _check_size(path, separator)
+    separator = stated[1] if stated else max(SEPARATORS, key=fit)
 
     def rows() -> Rows:
         number = 0
-        reader = csv.reader(read_lines(path, encoding), delimiter=separator, skipinitialspace=True, strict=True)
+        reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=True)
         try:
             for number, row in enumerate(islice(reader, bool(stated), None), 1):
                 if any(map(str.strip, row)) and not (len(row) == 1 and row[0].startswith(("```", "\x1a"))):
@@ -157,18 +169,18 @@ def _text_rows(path: Path, encoding: str) -> tuple[str, Rows]:
     return separator, rows()
 
 
-def _check_size(path: Path, separator: str) -> None:
+def _check_size(path: Path) -> None:
     lines = cells = 0
     with path.open("rb") as file:
         while block := file.read(2**24):
             lines += max(block.count(b"\n"), block.count(b"\r"))
-            cells += block.count(separator.encode())
+            cells += max(block.count(separator.encode()) for separator in SEPARATORS)
             if lines > MAX_ROWS + 1 or lines + cells > MAX_CELLS:
                 raise InputError(f"{path} is past the limit of {MAX_ROWS:,} rows or {MAX_CELLS:,} cells. Use a sample.")
 
 
 def _workbook_rows(path: Path, expect: Collection[str], notes: list[str]) -> Rows:
-    """The first visible sheet that has an expected column, or else the first with anything in it."""
+    """The first visible sheet that has an expected column, or else any rows. One called "test" comes before others."""
     from openpyxl import load_workbook
 
     def rows(name: str) -> Rows:
@@ -178,9 +190,10 @@ def _workbook_rows(path: Path, expect: Collection[str], notes: list[str]) -> Row
             if any(map(str.strip, row)):
                 yield number, row
 
-    def rank(name: str) -> tuple[bool, bool]:
+    def rank(name: str) -> tuple[bool, bool, bool, bool]:
         top = [row for _, row in islice(rows(name), TOP_ROWS)]
-        return any(heading(cell) in expect for row in top for cell in row), len(top) > 1
+        has_column = any(heading(cell) in expect for row in top for cell in row)
+        return has_column, len(top) > 1, not re.search("train|summary", name, re.IGNORECASE), "test" in name.lower()
 
     try:
         with path.open("rb") as file:

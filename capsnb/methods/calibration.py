@@ -96,7 +96,7 @@ def draw_before_and_after(run: Run, temperature: float | None = None, ax: Where 
     else:
         scaled = probabilities(run.test.scores, run.kind, temperature)
     before, after = panels.axes
-    _draw_reliability(before, as_stated(run.test.scores, run.kind), run, "As it is")
+    _draw_reliability(before, as_stated(run.test.scores, run.kind), run, "Unscaled")
     _draw_reliability(after, scaled, run, f"T = {temperature:.2f}")
     panels.title(label(run.name))
     return panels.figure
@@ -129,7 +129,7 @@ def _draw_reliability(ax: Axes, chances: np.ndarray, run: Run, title: str) -> No
     ax.vlines(stated, [end.low for end in ends], [end.high for end in ends], color=tint, linewidth=1)
     ax.plot(stated, observed, "o-", color=tint, markersize=4)
     ax.set(xlabel="Confidence", ylabel="Accuracy", xlim=(0, 1.03), ylim=(0, 1.03))
-    ax.set_title(f"{title}: ECE {calibration_error(confidence, correct):.3f}")
+    ax.set_title(f"{title}, ECE {calibration_error(confidence, correct):.3f}")
 
 
 def _claims(name: str, runs: Sequence[Run]) -> list[Claim]:

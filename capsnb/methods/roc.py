@@ -85,7 +85,7 @@ def plot_threshold(
     """One threshold on a class's curves. For logits, it is a probability."""
     run, index = _first_run(study, model), pick_class(study.classes, positive_class)
     scores = ranked(run).test.scores[:, index]
-    cut = logit(threshold) if run.kind == "logits" else threshold
+    cut = logit(threshold) if ranked(run).kind == "logits" else threshold
     title = f"{label(run.name)}: accept “{label(positive_class)}” from a score of {threshold:.2f}"
     return captioned(
         draw_operating_point(run.test.labels == index, scores, scores >= cut, title, ax=ax),

@@ -9,6 +9,8 @@ import numpy as np
 from capsnb.errors import InputError
 from capsnb.evidence import Kind, Run, Scored
 from capsnb.kinds import Reading, checked_kind, interpret, is_one_hot, one_hot
+from capsnb.misreadings import classes_behind_numbers
+from capsnb.told import listed
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +33,12 @@ def read_arrays(y_true: Any, scores: Any, class_names: Any, groups: Any, kind: s
 
     if _are_predicted_labels(values, truth, given):
         predicted = one_for_each_row(values, "scores", len(values))
+        true_names, said_names = ([_name(label) for label in np.unique(side)] for side in (truth, predicted))
+        if not given and (behind := classes_behind_numbers(true_names, said_names)):
+            raise InputError(
+                f"The labels are {listed(true_names)}, but the predictions {listed(said_names)}. "
+                f"Which class is 0, which 1, and so on? Add class_names={behind}"
+            )
         found = [_name(label) for label in np.unique(np.r_[truth, predicted])]
         names, by_name = given or found, given is None
         reading = Reading(one_hot(_indices(predicted, names, by_name, "scores"), len(names)), "labels")
@@ -106,7 +114,8 @@ def _are_predicted_labels(values: np.ndarray, truth: np.ndarray, names: list[str
         return False
     known = {*(names or ()), *map(_name, np.unique(truth))}
     if values.dtype.kind in "biu":
-        return len(known) > 2 or set(map(_name, np.unique(values))) <= known
+        said = set(map(_name, np.unique(values)))
+        return len(known) > 2 or said <= known or (said == {"0", "1"} and known == {"1", "2"})
     return isinstance(values[0], str) and not known.isdisjoint(values)
 
 

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy.special import logsumexp
 
-from capsnb.evidence import Run, Scored
+from capsnb.evidence import Kind, Run, Scored
 from capsnb.metrics.holdout import folds
 from capsnb.metrics.resampling import average, bootstrap, ratio
 
@@ -80,15 +80,28 @@ def ranked(run: Run) -> Run:
     A row of logits can be shifted without changing its meaning, so each becomes its class's log odds. Those rank the
     rows as the probabilities do, and don't round to a tie near 1.
     """
-    if run.kind != "logits":
+    if run.kind != "logits" and not _has_rounded_away(run):
         return run
     if run not in _ranked:
-        _ranked[run] = replace(run, test=_log_odds(run.test), validation=run.validation and _log_odds(run.validation))
+        test, validation = (part and _log_odds(part, run.kind) for part in (run.test, run.validation))
+        _ranked[run] = replace(run, kind="logits", test=test or run.test, validation=validation)
     return _ranked[run]
 
 
-def _log_odds(scored: Scored) -> Scored:
+def _has_rounded_away(run: Run) -> bool:
+    """Whether one of two probabilities is 1 where the other is tiny, and so has lost that one's order."""
+    scores = run.test.scores
+    return (
+        run.kind == "probabilities"
+        and scores.shape[1] == 2
+        and bool(np.any((scores.max(1) == 1) & (scores.min(1) > 0)))
+    )
+
+
+def _log_odds(scored: Scored, kind: Kind) -> Scored:
     logits, top = scored.scores.astype(float), (np.arange(len(scored.labels)), scored.predicted)
+    if kind != "logits":
+        logits = np.log(np.maximum(logits, np.finfo(float).tiny))
     logits -= logits.max(1, keepdims=True)
     rivals = logits.copy()
     rivals[top] = -np.inf

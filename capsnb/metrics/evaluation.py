@@ -13,6 +13,7 @@ from capsnb.metrics.confusion import confusion_matrix
 from capsnb.metrics.estimate import Estimate
 from capsnb.metrics.holdout import source
 from capsnb.metrics.measures import estimates, half_total_error_rate
+from capsnb.misreadings import order_warnings
 
 
 @checks_keywords
@@ -31,7 +32,8 @@ def evaluate(
     """
     read = read_arrays(y_true, scores, class_names, groups, kind)
     measures = measure_model([read.run], read.classes)
-    return measures | {"notes": measures["notes"] + read.warnings}
+    mixed_up = order_warnings(read.run.test.labels, read.run.test.predicted, read.classes)
+    return measures | {"notes": measures["notes"] + read.warnings + mixed_up}
 
 
 def measure_model(runs: Sequence[Run], classes: Sequence[str]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Build a network, or open a saved model, ready to train."""
 
+import re
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -54,14 +55,22 @@ def build_model(
 
 
 def load_model(path: str | Path) -> keras.Model:
-    """Open a `.keras` file. Keras's safe mode is on, so code inside the file is refused."""
+    """Open a `.keras` or `.h5` file. Keras's safe mode is on, so code inside the file is refused."""
     if not Path(path).is_file():
         raise InputError(f"There is no model file at {path}. Check the path.")
-    if not (str(path).endswith(".keras") and zipfile.is_zipfile(path)):
+    if not str(path).endswith((".h5", ".hdf5")) and not (str(path).endswith(".keras") and zipfile.is_zipfile(path)):
         raise InputError(f"{path} is not a whole .keras file. Save the model again with model.save('NAME.keras').")
     try:
-        model = keras.saving.load_model(path, safe_mode=True)
+        try:
+            model = keras.saving.load_model(path, safe_mode=True, compile=str(path).endswith(".keras"))
+        except (TypeError, ValueError):  # scoring needs no loss or metric, so one of the user's own may be missing
+            model = keras.saving.load_model(path, safe_mode=True, compile=False)
     except (ValueError, TypeError, KeyError, OSError, zipfile.BadZipFile) as error:
+        if missing := re.findall(r"(?:Could not locate (?:class|function)|Unknown \w+:) '([^']+)'", str(error)):
+            raise InputError(
+                f"{path} needs {missing[-1]!r}, which isn't part of Keras. "
+                "Load the model in Python, where that is defined, and pass it to capsnb.report."
+            ) from error
         raise InputError(f"{path} can't be loaded: {str(error).splitlines()[0][:300]}") from error
     if isinstance(model, Network) and not model.compiled:
         compiled(model, layouts.learning_rate(model.spec.name))

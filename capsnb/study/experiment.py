@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from capsnb.data import Dataset
 from capsnb.errors import InputError
@@ -19,14 +20,14 @@ from capsnb.study.parameters import as_entry, users_objects, whole
 from capsnb.training import own
 from capsnb.training.job import is_done, stored_model
 
+ORDER_ROWS = 20  # for each class, to check the order of a trained model's outputs
+
 
 class Experiment:
-    ids = metadata = None
-
     def __init__(self, images: Images, profile: Profile, models: Mapping[str, Any], seeds: int, folds: int) -> None:
         self.images, self.store, self.objects = images, images.store, users_objects(models)
-        specs = tuple(self._identified(name) if name in self.objects else spec for name, spec in models.items())
         self.card = images.card
+        specs = tuple(self._identified(name) if name in self.objects else spec for name, spec in models.items())
         if specs and all(spec.pretrained for spec in specs) and self._all_unseen:
             self.card = replace(self.card, parts=np.full_like(self.card.parts, TEST))
         shows_the_book = images.book_name and profile.name == "reference" and not seeds
@@ -38,6 +39,14 @@ class Experiment:
     @property
     def data(self) -> Dataset | None:
         return self.images.data
+
+    @property
+    def ids(self) -> np.ndarray | None:
+        return np.array(self.data.names) if self.data and self.data.names else None
+
+    @property
+    def metadata(self) -> pd.DataFrame | None:
+        return self.data.metadata if self.data else None
 
     @property
     def models(self) -> list[str]:
@@ -124,8 +133,14 @@ class Experiment:
         return plan | self.images.hand_on(folder)
 
     def _identified(self, name: str) -> AnyModel:
-        card = self.images.card
-        return own.identify(name, self.objects[name], self.images.required().x[card.parts == TEST], len(card.classes))
+        card, model, images = self.images.card, self.objects[name], self.images.required().x
+        spec = own.identify(name, model, images[card.parts == TEST], len(card.classes))
+        if spec.pretrained and not self.images.told.classes:
+            rows = np.random.default_rng(0).permutation(len(images))[: ORDER_ROWS * len(card.classes)]
+            scores = own.predictor(name, model, len(card.classes))(images[rows])
+            warnings = [*own.check_order(name, scores, card.labels[rows], card.classes), *self.card.audit["warnings"]]
+            self.card = replace(self.card, audit=self.card.audit | {"warnings": warnings})
+        return spec
 
     @property
     def _all_unseen(self) -> bool:

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from capsnb.data.scores.runs import named_tables, read_scores, scores_card
+from capsnb.data.scores.runs import named_tables, read_tables, scores_card
 from capsnb.errors import InputError
 from capsnb.evidence import TEST, Card, Probe, Run
 from capsnb.metrics.arrays import one_for_each_row, read_models
 from capsnb.runtime import tell
 from capsnb.specs import Job
 from capsnb.store import Store
+from capsnb.told import Told
 
 _HANDED_ON = "capsnb.store"  # in a notebook's `scores` parameter: the folder of scores that were read already
 
@@ -30,7 +31,7 @@ class GivenScores:
     data = None
 
     @classmethod
-    def open(cls, scores: Any, kind: str | None, positive: str | None) -> "GivenScores | None":
+    def open(cls, scores: Any, kind: str | None, positive: str | None, told: Told) -> "GivenScores | None":
         """From the `scores` argument of `Study`. None if that gives none."""
         if isinstance(scores, GivenScores):
             return scores
@@ -41,9 +42,10 @@ class GivenScores:
         if isinstance(scores, Mapping) and set(scores) == {"files", "kind", "positive"}:  # as a notebook can give them
             scores, kind, positive = scores["files"], scores["kind"], scores["positive"]
         tables = named_tables(scores)
-        card, runs = read_scores(tables, kind, positive)
+        card, runs, full = read_tables(tables, kind, positive, told)
         sources = [table if isinstance(table, Path) else name for name, table in tables.items()]
-        return cls(card, list(runs.values()), sources)
+        ids = full.sheet.text["id"].to_numpy(str) if "id" in full.sheet.text else None
+        return cls(card, list(runs.values()), sources, ids, full.metadata)
 
     @classmethod
     def from_arrays(

@@ -16,6 +16,7 @@ from capsnb.specs import digest
 from capsnb.store import Store
 from capsnb.study.parameters import users_objects
 from capsnb.study.unseen import mark_unseen
+from capsnb.told import NOTHING, Told
 from capsnb.training import own
 
 BOOK = "book:"
@@ -31,6 +32,7 @@ class Images:
     unseen: Any
     models: Mapping[str, Any]
     store: Store
+    told: Told = NOTHING
 
     @property
     def book_name(self) -> str | None:
@@ -77,17 +79,23 @@ class Images:
         """Notebook parameters for these images. They are saved as they were read, so no chapter resizes them again."""
         parameters = {"dataset": self.dataset, "split": self.split, "size": self.size or None}
         embedded = isinstance(self.dataset, str) and self.dataset == "digits" and not self._marks_unseen
+        embedded = embedded and not self.told.classes
         if self.book_name or embedded or self.data is None:
             return parameters
         save_dataset(self.data, folder / "data.npz")
-        return parameters | {"dataset": str(folder / "data.npz")}
+        return parameters | {"dataset": str(folder / "data.npz"), "size": None}
+
+    @property
+    def _models_shape(self) -> tuple[int, ...] | None:
+        """The height, width and channels that the user's trained models take, if they say."""
+        return next(filter(None, map(own.input_shape, users_objects(self.models).values())), None)
 
     @property
     def _marks_unseen(self) -> bool:
         return self.unseen is not None or any(map(own.is_trained, users_objects(self.models).values()))
 
     def _read(self) -> Dataset:
-        data = as_dataset(self.book_name or self.dataset, self.size or None)
+        data = as_dataset(self.book_name or self.dataset, self._models_shape or self.size or None, self.told)
         return mark_unseen(data, self.unseen) if self._marks_unseen else data
 
     def _stored_card(self, name: str, cards: Iterable[Card]) -> Card | None:

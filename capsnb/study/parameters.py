@@ -5,25 +5,33 @@ import json
 import os
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+from capsnb import layouts
 from capsnb.errors import InputError, check_counts, choose
 from capsnb.experiments.plans import network
 from capsnb.specs import AnyModel, OwnModel
+from capsnb.told import Told
+from capsnb.training.files import is_model_file, open_model, with_pixels
 from capsnb.verdicts import Finding
 
 NAMES = ("dataset", "profile", "store", "models", "seeds", "split", "folds", "size", "scores")
+TOLD = tuple(field.name for field in fields(Told))
 
 
 def from_namespace(namespace: Mapping[str, Any]) -> dict[str, Any]:
     """A notebook's parameters. papermill only warns of a misspelt one, so its injected cell is checked here."""
+    # The first release's notebooks declare none of TOLD, and use some of those names for other things.
+    declares_told = "__name__" not in namespace or all(name in namespace for name in TOLD)
+    names = [*NAMES, *(TOLD if declares_told else ())]
     for cell in namespace.get("In", ()):
         if cell.startswith("# Parameters\n"):
             for node in ast.walk(ast.parse(cell)):
                 if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-                    choose("notebook parameter", node.id, NAMES)
-    return {name: namespace[name] for name in NAMES if name in namespace}
+                    choose("notebook parameter", node.id, names)
+    return {name: namespace[name] for name in names if name in namespace}
 
 
 def findings_from_build() -> dict[Any, list[Finding]]:
@@ -45,14 +53,26 @@ def whole(what: str, value: Any, least: int) -> int:
     return int(value)
 
 
-def model_entries(models: str | Iterable[str] | Mapping[str, Any] | None) -> dict[str, Any]:
+def model_entries(models: str | Iterable[str] | Mapping[str, Any] | None, pixels: str | None = None) -> dict[str, Any]:
     """By name: the spec of a network or of stored evidence, or else a user's object that is still to be identified."""
+    named = _by_name(models)
+    return named | {name: with_pixels(name, model, pixels) for name, model in users_objects(named).items()}
+
+
+def _by_name(models: Any) -> dict[str, Any]:
     if isinstance(models, Mapping):
         return {str(name): _named(name, model) for name, model in models.items()}
     entries = models.split(",") if isinstance(models, str) else models or ()
-    if not isinstance(entries, Iterable) or not all(isinstance(entry, str) for entry in entries):
+    if not isinstance(entries, Iterable) or not all(isinstance(entry, str | Path) for entry in entries):
         raise InputError("models must be names such as 'di,dr', or a dictionary such as {'mine': model}.")
-    return {spec.name: spec for spec in map(_spec, entries)}
+    found: dict[str, Any] = {}
+    for entry in map(str, entries):
+        if is_model_file(entry):
+            name = Path(entry.strip()).stem
+            found[entry.strip() if name in (*found, *layouts.NETWORKS) else name] = open_model(entry.strip())
+        else:
+            found[_spec(entry).name] = _spec(entry)
+    return found
 
 
 def users_objects(entries: Mapping[str, Any]) -> dict[str, Any]:
@@ -71,8 +91,8 @@ def _spec(entry: str) -> AnyModel:
 
 
 def _named(name: str, model: Any) -> Any:
+    if isinstance(model, str | Path) and is_model_file(str(model)):
+        return open_model(model)
     if isinstance(model, str) and model != name:
-        raise InputError(
-            f"To add one of our networks, write {{{model!r}: {model!r}}}. For a file, use capsnb.load_model."
-        )
+        raise InputError(f"To add one of our networks, write {{{model!r}: {model!r}}}.")
     return network(name) if isinstance(model, str) else model

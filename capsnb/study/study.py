@@ -14,12 +14,14 @@ from capsnb.errors import InputError, checks_keywords, choose
 from capsnb.evidence import Card, Probe, Run
 from capsnb.experiments.plans import REPEATS, STUDIES, study_names
 from capsnb.experiments.profiles import PROFILES
+from capsnb.kinds import checked_kind
 from capsnb.specs import Job
 from capsnb.store import Store
 from capsnb.study.experiment import Experiment
 from capsnb.study.given import GivenScores
 from capsnb.study.images import Images
 from capsnb.study.parameters import findings_from_build, from_namespace, model_entries, whole
+from capsnb.told import Told
 from capsnb.verdicts import Finding
 
 if TYPE_CHECKING:
@@ -34,7 +36,8 @@ class Study:
             book's evidence was made from, whichever copy you have.
         profile: `smoke`, `quick`, `reference` or `paper`.
         store: The folder for evidence and weights. The default is in the user's cache.
-        models: Names such as `"di,dr"`, or a dictionary of your own models. Each study has its defaults.
+        models: Names and files such as `"di,mine.keras,theirs.onnx"`, or a dictionary of your own models.
+            Each study has its defaults.
         seeds: How many times to train each model.
         split: `image` or `group`.
         folds: Cross-validate the core study, so that every image is tested once.
@@ -44,6 +47,12 @@ class Study:
         kind: What the tables hold: `probabilities`, `lengths`, `logits` or `labels`.
         positive: The class that a table's only score column is for.
         unseen: The images that your trained models never saw: `"all"`, a mask, row numbers or file names.
+        label: The column of true classes, in a table of labels or of scores.
+        group: The column of patients or the like, or `"none"`.
+        id: The column that names each image, or `"none"`.
+        table: Which file is the table of labels, or `"none"`.
+        classes: The classes in the order of your models' outputs, or of numbered score columns.
+        pixels: What your trained models expect: `"0-1"`, `"0-255"` or `"imagenet"`.
     """
 
     @checks_keywords
@@ -62,16 +71,24 @@ class Study:
         kind: str | None = None,
         positive: str | None = None,
         unseen: Any = None,
+        label: str | None = None,
+        group: str | None = None,
+        id: str | None = None,
+        table: str | Path | None = None,
+        classes: str | Iterable[str] | None = None,
+        pixels: str | None = None,
     ) -> None:
+        told = Told.checked(label, group, id, table, classes, pixels)
+        checked_kind(kind)
         self.dataset, self.profile, self.store = dataset, PROFILES[choose("profile", profile, PROFILES)], Store(store)
         self.seeds, self.folds, self.size = whole("seeds", seeds, 1), whole("folds", folds, 2), whole("size", size, 1)
         self.split = split and choose("split", split, ("image", "group"))
         self.kind, self.positive = kind, positive
-        entries, given = model_entries(models), GivenScores.open(scores, kind, positive)
+        entries, given = model_entries(models, told.pixels), GivenScores.open(scores, kind, positive, told)
         if given and (entries or seeds or folds or split or unseen is not None):
             raise InputError("Tables of scores are evaluated as they are. Leave out models, seeds, folds and split.")
         self.scores = given.sources if given else []  # their files, or the models' names where there are none
-        images = Images(dataset, self.size, self.split, unseen, entries, self.store)
+        images = Images(dataset, self.size, self.split, unseen, entries, self.store, told)
         self._source = given or Experiment(images, self.profile, entries, self.seeds, self.folds)
 
     @classmethod
@@ -129,12 +146,12 @@ class Study:
 
     @property
     def ids(self) -> np.ndarray | None:
-        """Each row's name, where `from_arrays` was given them."""
+        """Each row's name, such as its file, where it has one."""
         return self._source.ids
 
     @property
     def metadata(self) -> "pd.DataFrame | None":
-        """Other columns about the rows, where `from_arrays` was given them."""
+        """The other columns of the table, such as site and age, with a row for each of the card's labels."""
         return self._source.metadata
 
     @property

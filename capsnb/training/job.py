@@ -25,7 +25,7 @@ def missing_probes(job: Job, store: Store) -> list[str]:
 
 
 def is_done(job: Job, store: Store, weights: bool = False) -> bool:
-    if weights and not job.spec.model.own and not store.path("models", job.spec.key).is_file():
+    if weights and not job.spec.model.own and not store.has_model(job.spec.key):
         return False
     return store.run(job.spec.key) is not None and not missing_probes(job, store)
 

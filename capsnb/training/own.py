@@ -4,7 +4,7 @@ import hashlib
 import inspect
 import re
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,8 +13,10 @@ import numpy as np
 from capsnb.errors import InputError
 from capsnb.evidence import Kind
 from capsnb.kinds import interpret, one_hot
-from capsnb.runtime import expected_tracing, import_keras
+from capsnb.misreadings import better_order
+from capsnb.runtime import expected_tracing, import_keras, tell
 from capsnb.specs import OwnModel, digest
+from capsnb.told import listed, option, question
 
 BATCH = 100
 
@@ -33,11 +35,17 @@ def is_trained(model: Any) -> bool:
 
 
 def input_shape(model: Any) -> tuple[int, ...] | None:
-    """A Keras model's height, width and channels, if it has one input and they are fixed."""
-    if not is_keras(model):
-        return None
-    shape = getattr(model, "image_shape", None) or tuple(getattr(model, "input_shape", ())[1:])
+    """A model's height, width and channels, if it has one input and they are fixed."""
+    shape = getattr(model, "image_shape", None) or tuple(
+        getattr(model, "input_shape", ())[1:] if is_keras(model) else ()
+    )
     return shape if len(shape) == 3 and all(isinstance(side, int) for side in shape) else None
+
+
+def count_classes(model: Any, shape: tuple[int, ...]) -> int:
+    """How many classes a model scores. A lone output is for the second of two."""
+    output = model(np.zeros((1, *shape), np.float32))
+    return max(2, (output[0] if isinstance(output, tuple | list) else output).shape[-1])
 
 
 def as_floats(images: np.ndarray) -> np.ndarray:
@@ -105,7 +113,7 @@ def identify(name: str, model: Any, images: np.ndarray, classes: int) -> OwnMode
     if wanted and wanted != images.shape[1:]:
         raise InputError(
             f"The model {name!r} takes images of shape {wanted}, and these are {images.shape[1:]}. "
-            f"Pass size={max(wanted[:2])} and images with its channels, or wrap it in a function that converts them."
+            "The models of one study see the same images, so give this one a report of its own."
         )
     if is_trained(model):
         scores = predictor(name, model, classes)(images)
@@ -117,6 +125,21 @@ def identify(name: str, model: Any, images: np.ndarray, classes: int) -> OwnMode
     settings = re.sub(r'_\d+(?=")|"shared_object_id": \d+', "", settings)  # Keras numbers its objects afresh each time
     shapes = [tuple(weight.shape) for weight in built.weights]
     return replace(spec, fingerprint=digest([settings, shapes, _sources(built)]))
+
+
+def check_order(name: str, scores: np.ndarray, labels: np.ndarray, classes: Sequence[str]) -> list[str]:
+    """Ask if a model's outputs seem to be in another order. With two classes it may only be bad: that is a warning.
+
+    It is asked about all the same if the other order is that of `sorted`, which Keras and PyTorch give to folders.
+    """
+    if not (order := better_order(labels, scores.argmax(1), classes)):
+        return []
+    problem = f"The outputs of {name!r} seem to be for {listed(order)}, and not for {listed(classes)}."
+    asked = question(problem, option("classes", order), f"{option('classes', classes)} if they are as they should be")
+    if len(classes) > 2 or order == sorted(classes):
+        raise asked
+    tell(str(asked))
+    return [str(asked)]
 
 
 def _sources(model: Any) -> list[str]:

@@ -187,7 +187,7 @@ def test_rows_and_files_without_a_partner_are_named(load):
         (sheet().replace("11.png,dog", "11.png,"), "labels.csv, row 2: the label is empty"),
         (sheet() + "\n0.png,dog", "row 14: '0.png' is listed earlier"),
         (sheet("file,label,split", "{n}.png,{label},later"), "row 2: the split is 'later'"),
-        (sheet("file,a,b", "{n}.png,{label},x"), "labels.csv has no column `label` among: file, a, b"),
+        (sheet("file,a,b", "{n}.png,{label},x"), "Add --label a, or --label b"),
         (sheet(row="x{n}.png,{label}"), "no column that names the images"),
     ],
 )
@@ -302,7 +302,7 @@ def test_numbered_classes_are_in_order(load):
     [
         (pets("cat/{n}.png"), "'cat' are of one class"),
         (pets("{part}/cat/{n}.png"), "only class is 'cat'"),
-        (pets() | {"owl/1.png": encoded(noise(0))}, "'owl' has only one image"),
+        (pets("cat/{n}.png") | {"owl/1.png": encoded(noise(0))}, "'owl' has only one image"),
         (pets() | {"owl/": b""}, "'owl' has no readable images"),
         (pets() | {"owl/1.png": b"", "owl/2.png": b""}, "'owl' has no readable images"),
         ({"a/": b""}, "set.zip holds no readable images"),

@@ -61,14 +61,11 @@ def test_row_names_without_a_heading(read):
 @pytest.mark.parametrize(
     ("word", "encoding"),
     [
-        ("здоровый лист", "cp1251"),
-        ("健康的叶子", "gbk"),
-        ("健康な葉", "cp932"),
-        ("건강한 잎", "cp949"),
+        ("niño €5", "cp1252"),
         ("Größe", "cp1252"),
     ],
 )
-def test_old_encodings_are_guessed_and_stated(read, word, encoding):
+def test_windows_text_is_read_and_stated(read, word, encoding):
     table = read(f"file,label\na,{word}\n".encode(encoding))
     assert table["label"].tolist() == [word]
     assert "isn't UTF-8" in table.attrs["notes"][0]

@@ -96,7 +96,7 @@ def test_a_doubtful_kind_is_said_aloud(capsys):
         (lambda: capsnb.evaluate(TRUTH, FRAME, group=TRUTH), "Unknown keyword 'group'"),
         (lambda: Study(FRAME), "goes under scores="),
         (lambda: Study(scores=LOGITS), "Study.from_arrays"),
-        (lambda: Study(scores=FRAME), "no column of true classes"),
+        (lambda: Study(scores=FRAME), "holds the true classes"),
         (lambda: Study(scores=FRAME[:0]), "is empty"),
         (lambda: Study.from_arrays(TRUTH, {}), "no model"),
         (lambda: Study.from_arrays(TRUTH, {"a": FRAME, "b": FRAME[1:]}), "^b: y_true has shape"),

@@ -13,8 +13,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from natsort import natsort_keygen, ns
 from PIL import Image, UnidentifiedImageError
+from pillow_heif import register_heif_opener
 from rich.console import Console
 from rich.progress import track
 
@@ -22,9 +24,12 @@ from capsnb.data import limits
 from capsnb.data.dataset import Dataset, check_classes, from_arrays
 from capsnb.data.images import pixels
 from capsnb.data.images.files import Opener, open_files
-from capsnb.data.images.labels import Label, from_folders, from_tables, masks_among, one_spelling, wrapper_of
+from capsnb.data.images.labels import LEVELS, Label, check_nesting, from_folders, masks_among, one_spelling, wrapper_of
+from capsnb.data.images.tables import chosen_tables, from_tables
 from capsnb.errors import InputError
 from capsnb.evidence import TEST, TRAIN
+from capsnb.misreadings import joined_label_warnings
+from capsnb.told import NONE, NOTHING, Told
 
 TABLE = re.compile(r"\.(csv|tsv|xlsx)$", re.IGNORECASE)
 DOCUMENT = re.compile(r"(\.(txt|md|json|xml|ya?ml|pdf|docx?|html|py|ipynb)|(^|/)(readme|licen[cs]e))$", re.IGNORECASE)
@@ -32,19 +37,23 @@ BATCH = 32  # files for each task
 natural = natsort_keygen(alg=ns.IGNORECASE)
 
 
-def read_dataset(path: Path, size: int | None, only: str = "") -> Dataset:
+def read_dataset(path: Path, size: pixels.Size, only: str = "", told: Told = NOTHING) -> Dataset:
     """The labelled images of a folder or archive, from the files whose names hold `only`."""
     with open_files(path) as (files, folders):
-        reader = Reader(path, {name: opener for name, opener in files.items() if only in name})
+        reader = Reader(path, {name: opener for name, opener in files.items() if only in name}, told)
         labels = reader.labels({name for name in folders if only in name})
         for name in reader.sizes.keys() - labels.keys():
-            reader.skipped[name] = reader.unlabelled
+            reader.skipped.setdefault(name, reader.unlabelled)
         names = [name for name in reader.sizes if name in labels]
+        counts = Counter(labels[name].name for name in names)
+        if sum(count > 1 for count in counts.values()) > 1:  # or else too few classes would be left
+            lone = {name: labels.pop(name).name for name in names if counts[labels[name].name] == 1}
+            reader.skipped |= {name: f"it is the only image of the class {own!r}" for name, own in lone.items()}
+            names = [name for name in names if name not in lone]
         if not names:
-            found = " ".join(note for note in reader.notes if note.startswith("A table"))
             remedy = "Put each class in its own folder, or add a CSV with the columns file and label."
             label = reader.wrapper.rstrip("/") or path.name
-            raise InputError(f"{path}: the images in {label!r} are of one class, or unlabelled. {found or remedy}")
+            raise InputError(f"{path}: the images in {label!r} are of one class, or unlabelled. {remedy}")
 
         def check() -> None:
             counts = Counter(labels[name].name for name in names)
@@ -56,7 +65,13 @@ def read_dataset(path: Path, size: int | None, only: str = "") -> Dataset:
         names.sort(key=lambda name: (natural(labels[name].name), natural(name.rpartition("/")[2]), name))
         x, names = reader.pixels(names, reader.common_shape(names, size))
         check()
-    y, parts, groups = zip(*(labels[name] for name in names), strict=True)
+    y, parts, groups, others = zip(*(labels[name] for name in names), strict=True)
+    _check_copies(path, names, y, x)
+    patients = tuple(reader.patients[name] for name in names)
+    if set(groups) == {None} and told.group != NONE and all(patients) and len(set(patients)) > 1:
+        groups = patients
+        reader.notes.append("The images are grouped by the patient that each DICOM file names.")
+    reader.notes += joined_label_warnings(dict.fromkeys(y))
     if None in parts and set(parts) != {None}:
         parts = tuple(TRAIN if part is None else part for part in parts)
     if None in groups and set(groups) != {None}:
@@ -72,19 +87,32 @@ def read_dataset(path: Path, size: int | None, only: str = "") -> Dataset:
         split=None if None in parts else np.array(parts, np.int8),
         skipped=reader.skipped_files(),
         notes=reader.notes,
+        metadata=pd.DataFrame([row or {} for row in others]).fillna("") if any(others) else None,
     )
 
 
-def read_images(path: Path, shape: tuple[int, ...]) -> tuple[np.ndarray, list[str], list[str] | None]:
+def _check_copies(path: Path, names: list[str], labels: tuple[str, ...], x: np.ndarray) -> None:
+    """A second copy of the whole set, in a folder of its own, would be read as a class."""
+    seen: dict[tuple[str, int], int] = {}
+    endings = ["/".join(name.split("/")[-2:]) for name in names]  # a file, and the folder that it is in
+    firsts = [seen.setdefault((ending, hash(x[row].tobytes())), row) for row, ending in enumerate(endings)]
+    copies = [(first, row) for row, first in enumerate(firsts) if labels[first] != labels[row]]
+    if len(copies) > len(names) / 3:
+        one, other = (names[row].rsplit("/", 2)[0] for row in copies[0])
+        raise InputError(f"{path}: {one!r} and {other!r} are two copies of the same images. Give one of those folders.")
+
+
+def read_images(path: Path, shape: tuple[int, ...], told: Told) -> tuple[np.ndarray, list[str], list[str] | None]:
     """Every image in a file, a folder or an archive, with labels if all have one. Skipped files are named on stderr."""
+    register_heif_opener()
     if path.is_file() and _header(partial(path.open, "rb"), str(path)) != pixels.NOT_AN_IMAGE:
-        return _read_images(Reader(path, {path.name: partial(path.open, "rb")}), shape)
+        return _read_images(Reader(path, {path.name: partial(path.open, "rb")}, told), shape)
     with open_files(path) as (files, _):
-        return _read_images(Reader(path, files), shape)
+        return _read_images(Reader(path, files, told), shape)
 
 
 def _read_images(reader: "Reader", shape: tuple[int, ...]) -> tuple[np.ndarray, list[str], list[str] | None]:
-    labels = reader.labels(set())
+    labels = reader.labels(set(), required=False)
     x, names = reader.pixels(sorted(reader.sizes, key=lambda name: (natural(name), name)), shape[:2])
     for item in reader.skipped_files():
         print(f"Skipped {item['file']}: {item['reason']}.", file=sys.stderr)
@@ -98,18 +126,19 @@ def _read_images(reader: "Reader", shape: tuple[int, ...]) -> tuple[np.ndarray, 
 class Reader:
     """The image files of one source, and a record of what was left out or changed."""
 
-    def __init__(self, path: Path, files: dict[str, Opener]) -> None:
-        self.path, self.files = path, files
+    def __init__(self, path: Path, files: dict[str, Opener], told: Told) -> None:
+        register_heif_opener()
+        self.path, self.files, self.told = path, files, told
         self.notes: list[str] = []
         self.unlabelled = "not in a class's folder"
         self.tables = {name: opener for name, opener in files.items() if TABLE.search(name)}
         masks = masks_among(files.keys() - self.tables.keys())
         if masks:
-            folder = min(masks).rpartition("/")[0]
-            self.notes.append(f"Only the images were read, and not {len(masks):,} masks in folders such as {folder}.")
+            self.notes.append(f"Only the images were read, and not {len(masks):,} masks, such as {min(masks)}.")
         names = sorted(name for name in files.keys() - masks - self.tables.keys() if not DOCUMENT.search(name))
         headers = _each(lambda name: _header(files[name], f"{path}: {name}"), names, "Checking files")
-        self.sizes = {name: size for name, size in headers.items() if not isinstance(size, str)}
+        self.sizes = {name: found[:2] for name, found in headers.items() if not isinstance(found, str)}
+        self.patients = {name: headers[name][2] for name in self.sizes}
         self.skipped = {name: reason for name, reason in headers.items() if isinstance(reason, str)}
         self._require(self.sizes)
         self.wrapper = wrapper_of(self.sizes)
@@ -122,21 +151,31 @@ class Reader:
     def skipped_files(self) -> list[dict[str, str]]:
         return [{"file": name.removeprefix(self.wrapper), "reason": why} for name, why in sorted(self.skipped.items())]
 
-    def labels(self, folders: set[str]) -> dict[str, Label]:
+    def labels(self, folders: set[str], required: bool = True) -> dict[str, Label]:
         """Each labelled file's label. Unreadable files and empty folders have one too, so that no class vanishes."""
         empty = folders - {name.rpartition("/")[0] for name in (*self.files, *folders)}
         found, notes = self.sizes.keys() | self.skipped.keys(), list[str]()
-        labels = from_folders(self.sizes, [*self.skipped, *(f"{name}/" for name in empty)], notes)
+        labels = from_folders(self.sizes, [*self.skipped, *(f"{name}/" for name in empty)], self.told, notes)
         images = {name: label for name, label in labels.items() if name in self.sizes}
-        listed, missing = from_tables(str(self.path), self.tables, found, images, self.notes)
+        by_folders = bool({self.told.label, self.told.group} & set(LEVELS))
+        tables = {} if by_folders else chosen_tables(self.tables, self.told)
+        listed, missing = from_tables(str(self.path), tables, found, images, self.told, self.notes, required)
         if listed:
-            labels, self.unlabelled = listed, "not listed in the table of labels"
+            # A table may cover some parts, and leave the others to their folders.
+            parts = {None, *(label.part for label in listed.values())}
+            classes = {label.name for label in listed.values()}
+            kept = {name: label for name, label in images.items() if label.part not in parts}
+            labels = (kept if classes & {label.name for label in kept.values()} else {}) | listed
+            self.unlabelled = "not listed in the table of labels"
             self.skipped |= missing
+        elif not by_folders and {self.told.label, self.told.group, self.told.id} - {None, NONE}:
+            raise InputError(f"{self.path} has no table with those columns. Name one with --table.")
         else:
+            check_nesting(str(self.path), images, self.told)
             self.notes += notes
         return one_spelling({name: label for name, label in labels.items() if label.name}, self.notes)
 
-    def common_shape(self, names: list[str], size: int | None) -> tuple[int, int]:
+    def common_shape(self, names: list[str], size: pixels.Size) -> tuple[int, int]:
         """The median aspect ratio at this size. Others are stretched, since padding would show a model their shape."""
         height, width = np.log([self.sizes[name] for name in names]).T
         ratio = np.median(height - width)
@@ -155,23 +194,27 @@ class Reader:
         self.skipped |= {name: reason for name, reason in results.items() if isinstance(reason, str)}
         names = [name for name in names if name not in self.skipped]
         self._require(names)
-        for what, count in sorted(Counter(what for name in names for what in results[name][1]).items()):
+        spans = {name: results[name].span for name in names if results[name].span}
+        if len(set(spans.values())) > 1:  # one scale for the whole set, which is known only now
+            shared = min(low for low, _ in spans.values()), max(high for _, high in spans.values())
+            results |= _each(lambda name: _decode(self.files[name], shape, shared), list(spans), "Scaling images")
+        for what, count in sorted(Counter(what for name in names for what in results[name].done).items()):
             self.notes.append(f"In {count:,} of the images, {what}.")
-        x = np.empty((len(names), *shape, max(results[name][0].shape[2] for name in names)), np.uint8)
+        x = np.empty((len(names), *shape, max(results[name].pixels.shape[2] for name in names)), np.uint8)
         for row, name in enumerate(names):
-            x[row] = results.pop(name)[0]
+            x[row] = results.pop(name).pixels
         return x, names
 
 
-def _header(opener: Opener, place: str) -> tuple[int, int] | str:
-    """An image's height and width, or why the file is skipped."""
+def _header(opener: Opener, place: str) -> tuple[int, int, str] | str:
+    """An image's height, width and patient, or why the file is skipped."""
     try:
         with opener() as file:
             if not file.read(1):
                 return "the file is empty"
-            height, width = pixels.upright_size(file)
+            height, width, patient = pixels.header(file)
     except Image.DecompressionBombError:
-        height = width = limits.MAX_PIXELS
+        height, width, patient = limits.MAX_PIXELS, limits.MAX_PIXELS, ""
     except UnidentifiedImageError:
         return pixels.NOT_AN_IMAGE
     except Exception as error:  # decoders raise many kinds
@@ -180,13 +223,13 @@ def _header(opener: Opener, place: str) -> tuple[int, int] | str:
         raise InputError(
             f"{place} has more than {limits.MAX_PIXELS:,} pixels, which is the limit. Shrink or remove it."
         )
-    return height, width
+    return height, width, patient
 
 
-def _decode(opener: Opener, shape: tuple[int, ...]) -> tuple[np.ndarray, list[str]] | str:
+def _decode(opener: Opener, shape: tuple[int, ...], shared: pixels.Span | None = None) -> pixels.Decoded | str:
     try:
         with opener() as file:
-            return pixels.decode(io.BytesIO(file.read(limits.MAX_FILE_BYTES)), shape)
+            return pixels.decode(io.BytesIO(file.read(limits.MAX_FILE_BYTES)), shape, shared)
     except MemoryError:
         raise
     except Exception as error:

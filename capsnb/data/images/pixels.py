@@ -1,30 +1,48 @@
 """Bring images to one form: upright, 8 bits, grey or RGB, and one size."""
 
 import sys
-from typing import IO
+from typing import IO, NamedTuple
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
 from capsnb.data import limits
+from capsnb.data.images import dicom
 from capsnb.errors import InputError
 
 # Only these decoders see a user's file. Pillow's others include one that runs Ghostscript.
-FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "GIF", "PPM", "JPEG2000")
+FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "GIF", "PPM", "JPEG2000", "HEIF")
 DEPTHS = (8, 10, 12, 14, 16)
-NOT_AN_IMAGE = "not a JPEG, PNG, TIFF, BMP, WebP, GIF, PPM or JPEG 2000 image"
+NOT_AN_IMAGE = "not a JPEG, PNG, TIFF, BMP, WebP, GIF, PPM, JPEG 2000, HEIC or DICOM image"
 
 SHORTEST_SIDE = 21  # what every network's kernels fit in. A narrow image isn't shrunk past it.
 
 
-def scaled_shape(height: float, width: float, size: int | None) -> tuple[int, int]:
+Span = tuple[float, float]  # the darkest and the brightest value of deep images
+Size = int | tuple[int, ...] | None  # a longer side, a model's height, width and channels, or the images' own size
+
+
+class Decoded(NamedTuple):
+    pixels: np.ndarray  # (height, width, 1 or 3) bytes
+    done: list[str]  # what was done to it that its owner should know
+    span: Span | None  # its own, if it is deep
+
+
+def scaled_shape(height: float, width: float, size: Size) -> tuple[int, int]:
     """The height and width with the same aspect ratio, whose longer side is `size` if the shorter can bear that."""
+    if isinstance(size, tuple):
+        return size[0], size[1]
     if size is not None and not 1 <= size <= limits.MAX_SIZE:
         raise InputError(f"The size must be from 1 to {limits.MAX_SIZE:,} pixels, not {size}.")
     longer, shorter = max(height, width), min(height, width)
     factor = 1 if size is None else size / longer
     if size and size > SHORTEST_SIDE:
         factor = max(factor, min(1, SHORTEST_SIDE / shorter))
+    if size and longer * factor > limits.MAX_SIZE:
+        raise InputError(
+            f"Images of {height:,.0f}×{width:,.0f} are too narrow: "
+            f"they would stay over {limits.MAX_SIZE:,} pixels long. Cut them into shorter pieces."
+        )
     return max(1, round(height * factor)), max(1, round(width * factor))
 
 
@@ -70,30 +88,42 @@ def from_array(x: np.ndarray, where: str) -> np.ndarray:
     return np.ascontiguousarray(_on_white(x) if x.shape[3] == 4 else x)
 
 
-def upright_size(file: IO[bytes]) -> tuple[int, int]:
-    """An image's height and width, from its header alone."""
+def header(file: IO[bytes]) -> tuple[int, int, str]:
+    """An image's upright height and width and its patient, if it names one. No pixels are read."""
+    if dicom.is_dicom(file):
+        return dicom.header(file)
     with Image.open(file, formats=FORMATS) as image:
         # The base class reads no pixels in search of EXIF. Pillow has already turned a TIFF's size.
         turned = image.format != "TIFF" and Image.Image.getexif(image).get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
-        return image.size if turned else image.size[::-1]
+        return (image.width, image.height, "") if turned else (image.height, image.width, "")
 
 
-def decode(file: IO[bytes], shape: tuple[int, ...]) -> tuple[np.ndarray, list[str]]:
-    """One file as (height, width, 1 or 3) bytes, and what was done to it that its owner should know."""
-    done = []
-    with Image.open(file, formats=FORMATS) as opened:
-        if getattr(opened, "is_animated", False) and opened.format != "MPO":
-            done.append("only the first frame was read")
-        opened.draft(None, (8 * max(shape),) * 2)  # a large JPEG decodes faster at a fraction of its size
-        deep = _deep_values(opened, file)
-        image = ImageOps.exif_transpose(opened) if deep is None else _from_deep(deep, done)
+def decode(file: IO[bytes], shape: tuple[int, ...], shared: Span | None = None) -> Decoded:
+    """One file. If it is deep, it is scaled for the `shared` span of its whole set, or else for its own."""
+    done, is_inverted, deep = list[str](), False, None
+    if dicom.is_dicom(file):
+        values, is_inverted, done = dicom.values(file)
+        image, deep = (Image.fromarray(values), None) if values.dtype == np.uint8 else (Image.Image(), values)
+    else:
+        with Image.open(file, formats=FORMATS) as opened:
+            if getattr(opened, "is_animated", False) and opened.format != "MPO":
+                done.append("only the first frame was read")
+            opened.draft(None, (8 * max(shape),) * 2)  # a large JPEG decodes faster at a fraction of its size
+            if (deep := _deep_values(opened, file)) is None:
+                image = ImageOps.exif_transpose(opened)
+    span = None
+    if deep is not None:
+        span = float(deep.min()), float(deep.max())
+        image = _from_deep(deep, shared or span, done)
+    if is_inverted:
+        image = ImageOps.invert(image)
     if image.has_transparency_data:
         rgba = np.asarray(image.convert("RGBA"))
         if rgba[..., 3].min() < 255:
             done.append("transparent parts were laid on white")
         image = Image.fromarray(_on_white(rgba))
     pixels = _resized(image, shape, grey=image.mode in ("1", "L"))
-    return (pixels[..., :1].copy() if (pixels == pixels[..., :1]).all() else pixels), done
+    return Decoded(pixels[..., :1].copy() if (pixels == pixels[..., :1]).all() else pixels, done, span)
 
 
 def _resized(image: Image.Image, shape: tuple[int, ...], grey: bool) -> np.ndarray:
@@ -123,8 +153,8 @@ def _swapped(args: str | tuple | None) -> str | tuple:
     return f"{mode};16" + {"B": "L", "L": "B", "N": "B" if sys.byteorder == "little" else "L"}[order]
 
 
-def _from_deep(values: np.ndarray, done: list[str]) -> Image.Image:
-    low, high = float(values.min()), float(values.max())
+def _from_deep(values: np.ndarray, span: Span, done: list[str]) -> Image.Image:
+    low, high = span
     if low < 0 or high >= 2**16:
         done.append("values were stretched from the darkest to the brightest")
         return Image.fromarray(_to_bytes(values - low, max(high - low, 1e-30)))

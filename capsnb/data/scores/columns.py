@@ -6,17 +6,13 @@ from collections import Counter, defaultdict
 import numpy as np
 from natsort import natsorted
 
-from capsnb.data.scores.sheet import ROLES, Sheet, key, listed
+from capsnb.data.columns import KNOWN
+from capsnb.data.scores.sheet import SCORE, Sheet, is_numeric, key
 from capsnb.data.sheets import heading
 from capsnb.errors import InputError
 from capsnb.kinds import tolerance
+from capsnb.told import listed, option, question
 
-# A heading, or the part of one round a class's name, that announces scores
-SCORE = re.compile(
-    r"(y|pred|predicted|prediction|model|class|positive|pos)?"
-    r"(p|prob|proba|probability|probabilitie|score|logit|length|softmax|sigmoid|output|conf|confidence|pred|"
-    r"prediction|predicted|class|)s?"
-)
 # A heading that announces something else
 OTHER = re.compile(
     r"unnamed\d+|(max|min|top\d?|mean|true|pred|predicted)(p|prob|probability|score|logit|conf|confidence)?|conf|"
@@ -29,7 +25,9 @@ POSITIVE = {"true", "yes", "y", "pos", "positive"}
 
 def class_columns(sheet: Sheet, labels: set[str], predicted: set[str], kind: str | None) -> dict[str, str]:
     """Each class's column, by the class's name. The sets hold keys. Empty if no column is named after a class."""
-    text = {name for role, name in sheet.roles.items() if role == "label" or not _numeric(sheet.numbers[name])}
+    text = {
+        name for role, name in sheet.roles.items() if role in ("label", "group") or not is_numeric(sheet.numbers[name])
+    }
     names = [name for name in sheet.numbers if name not in text]
     families: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)  # by prefix and suffix
     for name in names:
@@ -42,7 +40,7 @@ def class_columns(sheet: Sheet, labels: set[str], predicted: set[str], kind: str
     def rank(affixes: tuple[str, str]) -> tuple[int, bool, bool, bool]:
         word, covered = heading("".join(affixes)), len({key(core) for core in families[affixes]})
         announced = bool(SCORE.fullmatch(word))
-        numeric = any(_numeric(sheet.numbers[name]) for name in families[affixes].values())
+        numeric = any(is_numeric(sheet.numbers[name]) for name in families[affixes].values())
         # Columns with an unknown prefix may be features, or one-hot labels.
         hard = all(_whole(sheet.numbers[name]) for name in families[affixes].values())
         usable = announced or (numeric and not hard and covered == len(labels) > 1)
@@ -57,24 +55,39 @@ def class_columns(sheet: Sheet, labels: set[str], predicted: set[str], kind: str
     spare = {
         name[len(prefix) : len(name) - len(suffix)].strip(): name
         for name in names
-        if name.lower().startswith(prefix) and name.lower().endswith(suffix) and _numeric(sheet.numbers[name])
-        if name not in found.values() and len(name) > len(prefix + suffix)
+        if name.lower().startswith(prefix) and name.lower().endswith(suffix) and is_numeric(sheet.numbers[name])
+        if name not in {*found.values(), *sheet.roles.values()} and len(name) > len(prefix + suffix)
     }
-    return found | {core: spare[core] for core in _unlabelled(sheet, found, spare, predicted, best != ("", ""))}
+    return found | {core: spare[core] for core in _unlabelled(sheet, found, spare, predicted, bool(prefix))}
+
+
+def numbered_columns(sheet: Sheet) -> list[str]:
+    """Score columns that count from 0 or from 1, such as p0, p1 and p2, in order. Empty if there are none."""
+    families: dict[str, dict[int, str]] = defaultdict(dict)
+    for name, values in sheet.numbers.items():
+        match = re.fullmatch(r"(\D*)(\d+)\W?", name)
+        if match and SCORE.fullmatch(heading(match[1])) and name not in sheet.roles.values() and is_numeric(values):
+            families[match[1]][int(match[2])] = name
+    whole = [found for found in families.values() if min(found) < 2 and len(found) == max(found) - min(found) + 1 > 1]
+    return [whole[0][number] for number in sorted(whole[0])] if whole else []
 
 
 def _unlabelled(
-    sheet: Sheet, found: dict[str, str], spare: dict[str, str], predicted: set[str], marked: bool
+    sheet: Sheet, found: dict[str, str], spare: dict[str, str], predicted: set[str], prefixed: bool
 ) -> list[str]:
-    """Which spare columns score classes that no label names. `marked` says that they share the others' prefix."""
+    """Which spare columns score classes that no label names. `prefixed` says that they start as the others do."""
+    if sheet.told.classes or not spare:
+        return [core for core in spare if key(core) in map(key, sheet.told.classes)]
+    scores = sheet.scores(list(found.values()))
     values = {core: sheet.numbers[name] for core, name in spare.items()}
     likely = [core for core in spare if not OTHER.fullmatch(heading(core))]
-    if marked or not spare:  # prob_max and prob_true only repeat another column in each row
-        columns = [sheet.numbers[name] for name in found.values()] + [values[core] for core in likely]
-        return [c for c, v in values.items() if c in likely or not np.any([v == other for other in columns], 0).all()]
-    scores = sheet.scores(list(found.values()))
-    # In a table of probabilities, they are the columns that bring every row's sum to 1.
     slack = tolerance(len(found) + len(spare))
+    if prefixed and np.abs(scores.sum(1) - 1).max() > slack:  # prob_max and prob_true only repeat another column
+        others = [*scores.T, *(values[core] for core in likely)]
+        repeats = [core for core in spare if core not in likely and np.any(np.equal(others, values[core]), 0).all()]
+        return [core for core, v in values.items() if core not in repeats and not (_whole(v) and v.max() > 1)]
+
+    # In a table of probabilities, they are the columns that bring every row's sum to 1.
     for whole in (1, 100):
         rest = 1 - scores.sum(1) / whole
         fit = [core for core, v in values.items() if not np.any((v < 0) | (v / whole > rest + slack))]
@@ -82,14 +95,17 @@ def _unlabelled(
         error = np.abs(rest - sum(values[core] for core in fit) / whole)
         if not np.any(error > slack):
             return [] if error.mean() > np.abs(rest).mean() else fit
+
+    # Otherwise they lie among the scores, and seldom win, since no row is of their class.
     low, high, top = scores.min(), scores.max(), scores.max(1)
     low, high = (0, 1) if low >= 0 and high <= 1 else (2 * low - high - 5, 2 * high - low + 5)
-    return [
-        core
-        for core, v in values.items()
-        if key(core) in predicted
-        or (core in likely and not (_whole(v) or np.any((v < low) | (v > high)) or np.allclose(v, top, atol=0.005)))
-    ]
+    named = [core for core in spare if key(core) in predicted]
+    alike = [core for core in likely if low <= values[core].min() and values[core].max() <= high and core not in named]
+    alike = [core for core in alike if not (_whole(values[core]) or np.allclose(values[core], top, atol=0.005))]
+    if doubtful := [spare[core] for core in alike if np.mean(values[core] > top) > 0.1]:
+        problem = f"{sheet.path}: {listed(doubtful)} may score a class that no row has, or may be something else."
+        raise question(problem, option("classes", found), option("classes", [*found, *named, *alike]))
+    return named + alike
 
 
 def binary_column(sheet: Sheet) -> str | None:
@@ -99,7 +115,7 @@ def binary_column(sheet: Sheet) -> str | None:
         found = [
             name
             for name, values in sheet.numbers.items()
-            if _numeric(values) and not _whole(values) and not OTHER.fullmatch(heading(name))
+            if is_numeric(values) and not _whole(values) and not OTHER.fullmatch(heading(name))
         ]
     if len(found) > 1:
         found = [name for name in found if not heading(name).startswith(("conf", "logit"))] or found
@@ -113,15 +129,16 @@ def binary_column(sheet: Sheet) -> str | None:
 def positive_class(sheet: Sheet, classes: list[str], labels: np.ndarray, column: str) -> int:
     """Which of two classes a lone score is for, where neither the user nor the table says."""
     keys, score = [key(name) for name in classes], sheet.numbers[column]
+    if heading(column).startswith("conf"):
+        problem = f"{sheet.path}: {column!r} could say how sure each prediction is, and there are no predictions."
+        raise question(problem, *(f"{option('positive', name)} if it scores that class" for name in classes[::-1]))
     for at in (0, 1):
         if keys[at] in POSITIVE or keys[1 - at] in NEGATIVE:
             return at
     at = classes.index(natsorted(classes, key=key)[1])  # as in scikit-learn
     if len(set(labels)) == 2 and score[labels == at].mean() < score[labels != at].mean():
-        raise InputError(
-            f"{sheet.path}: column {column!r} could be the score of {classes[0]!r} or of {classes[1]!r}. "
-            "Name the column after its class, or give that class with --positive."
-        )
+        problem = f"{sheet.path}: column {column!r} could be the score of {classes[0]!r} or of {classes[1]!r}."
+        raise question(problem, option("positive", classes[1 - at]), option("positive", classes[at]))
     sheet.warnings.append(f"The table doesn't say which class {column!r} scores. Set it with --positive.")
     return at
 
@@ -137,13 +154,9 @@ def _announced(sheet: Sheet) -> list[str]:
     return [
         name
         for name, values in sheet.numbers.items()
-        if SCORE.fullmatch(heading(name)) and heading(name) not in ROLES["label"].split()
-        if name not in sheet.roles.values() and _numeric(values)
+        if SCORE.fullmatch(heading(name)) and heading(name) not in KNOWN["label"]
+        if name not in sheet.roles.values() and is_numeric(values)
     ]
-
-
-def _numeric(values: np.ndarray) -> bool:
-    return bool(np.isnan(values).mean() <= 0.5)
 
 
 def _whole(values: np.ndarray) -> bool:

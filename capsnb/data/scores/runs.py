@@ -11,24 +11,34 @@ import numpy as np
 import pandas as pd
 from natsort import natsorted
 
+from capsnb.atomic import write_whole
 from capsnb.data.limits import MAX_CLASSES
-from capsnb.data.scores.sheet import key, listed, load
+from capsnb.data.scores.sheet import key, load
 from capsnb.data.scores.table import Table, read_table
 from capsnb.data.sheets import as_text
 from capsnb.errors import InputError
 from capsnb.evidence import TEST, VALIDATION, Card, Run, Scored
 from capsnb.kinds import checked_kind
+from capsnb.misreadings import joined_label_warnings, order_warnings
+from capsnb.told import NOTHING, Told, listed
 
 
 def read_scores(sources: Any, kind: str | None = None, positive: str | None = None) -> tuple[Card, dict[str, Run]]:
-    """One run for each table, all with the same rows and classes in the same order.
+    """`read_tables`, for the card and the runs alone."""
+    return read_tables(sources, kind, positive, NOTHING)[:2]
+
+
+def read_tables(sources: Any, kind: str | None, positive: str | None, told: Told) -> tuple[Card, dict[str, Run], Table]:
+    """One run for each table, all with the same rows and classes in the same order, and the table that has every row.
 
     `sources` is a file or a data frame, a list of them, or a dictionary of them by the models' names.
     `kind` says what the scores are, and `positive` which of two classes a lone score column is for. Whatever had to be
     decided is in `card.audit["notes"]`.
     """
     stated, named = checked_kind(kind), named_tables(sources)
-    sheets = (load(Path(name), one) if isinstance(one, pd.DataFrame) else load(one) for name, one in named.items())
+    sheets = (
+        load(Path(name), told, one) if isinstance(one, pd.DataFrame) else load(one, told) for name, one in named.items()
+    )
     tables = [read_table(sheet, stated, None if positive is None else str(positive)) for sheet in sheets]
     classes = _share_classes(tables)
     first = max(tables, key=lambda table: len(table.labels))  # some files may lack validation rows
@@ -49,7 +59,7 @@ def read_scores(sources: Any, kind: str | None = None, positive: str | None = No
         runs[name] = Run(name, table.kind, scored[TEST], scored.get(VALIDATION))
     notes = {name: table.sheet.notes for name, table in zip(runs, tables, strict=True)}
     warnings = {name: table.sheet.warnings for name, table in zip(runs, tables, strict=True)}
-    return scores_card(runs, classes, first.labels, parts, notes, warnings), runs
+    return scores_card(runs, classes, first.labels, parts, notes, warnings), runs, first
 
 
 def named_tables(sources: Any) -> dict[str, Path | pd.DataFrame]:
@@ -81,7 +91,8 @@ def scores_card(
     def lines(by_model: Mapping[str, list[str]]) -> list[str]:
         return [f"{name}: {line}" if len(runs) > 1 else line for name in by_model for line in by_model[name]]
 
-    warned = lines(warnings)
+    mixed_up = {name: order_warnings(run.test.labels, run.test.predicted, classes) for name, run in runs.items()}
+    warned = [*lines(mixed_up), *lines(warnings), *joined_label_warnings(classes)]
     if absent := [classes[index] for index in np.setdiff1d(range(len(classes)), labels[parts == TEST])]:
         warned.append(f"No test row belongs to {listed(absent)}. Its areas are undefined, and averages skip it.")
     counts = dict(zip(classes, np.bincount(labels, minlength=len(classes)).tolist(), strict=True))
@@ -99,8 +110,12 @@ def write_scores(
 ) -> None:
     """Write a CSV table that `read_scores` reads back exactly. `labels` are names, or positions in `classes`."""
     if isinstance(target, str | PathLike):
-        with open(target, "w", encoding="utf-8-sig", newline="") as file:  # Excel needs the mark to see UTF-8
-            return write_scores(file, scores, classes, ids, labels)
+
+        def save(path: Path) -> None:
+            with path.open("w", encoding="utf-8-sig", newline="") as file:  # Excel needs the mark to see UTF-8
+                write_scores(file, scores, classes, ids, labels)
+
+        return write_whole(Path(target), save)
     text = {"id": [str(name) for name in ids]}
     if labels is not None:
         text["label"] = [label if isinstance(label, str) else classes[label] for label in labels]

@@ -10,33 +10,30 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from capsnb.data import columns
 from capsnb.data.limits import MAX_CLASSES
 from capsnb.data.sheets import frame_as_sheet, heading, read_chunks
 from capsnb.errors import InputError
-from capsnb.evidence import TEST, TRAIN, VALIDATION
+from capsnb.evidence import TEST, TRAIN
+from capsnb.told import NONE, NOTHING, Told, listed, option, question
 
-# The headings that each role goes by, best first.
-ROLES = {
-    "label": "truelabel trueclass ytrue groundtruth actuallabel actualclass truth actual label labels target class "
-    "classname gt ytest true y",
-    "predicted": "predicted predictedlabel predictedclass prediction predictions ypred pred preds predlabel predclass",
-    "id": "id imageid sampleid filepath path filename file image",
-    "group": "group groupid",
-    "split": "split subset partition",
-}
-PARTS = {
-    **dict.fromkeys(["train", "training"], TRAIN),
-    **dict.fromkeys(["val", "valid", "validation", "dev"], VALIDATION),
-    **dict.fromkeys(["test", "testing"], TEST),
-}
+# A heading, or the part of one round a class's name, that announces scores
+SCORE = re.compile(
+    r"(y|pred|predicted|prediction|model|class|positive|pos)?"
+    r"(p|prob|proba|probability|probabilitie|score|logit|length|softmax|sigmoid|output|conf|confidence|pred|"
+    r"prediction|predicted|class|)s?"
+)
+_LIST = re.compile(r"[\[(]\s*[-+.\d][-+.\de,\s]*[\])]")  # as pandas and NumPy write a row of scores into one cell
 
 
 @dataclass
 class Sheet:
     path: Path
+    told: Told = NOTHING
     roles: dict[str, str] = field(default_factory=dict)  # each role's column
     text: pd.DataFrame = field(default_factory=pd.DataFrame)  # a column for each role, indexed by row number
     numbers: dict[str, np.ndarray] = field(default_factory=dict)  # every column, with NaN where a cell isn't a number
+    words: pd.DataFrame = field(default_factory=pd.DataFrame)  # the columns with no role that aren't numbers
     faults: dict[str, tuple[int, str]] = field(default_factory=dict)  # each column's first such row and cell
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -51,26 +48,33 @@ class Sheet:
             raise self.refuse(empty.idxmax(), self.roles[role], "the cell is empty. Fill it in, or remove the row.")
         return self.text[role]
 
-    def scores(self, columns: list[str]) -> np.ndarray:
+    def scores(self, names: list[str]) -> np.ndarray:
         """These columns side by side. Every cell must be a finite number."""
-        for (row, cell), column in sorted((self.faults[name], name) for name in columns if name in self.faults):
+        for (row, cell), column in sorted((self.faults[name], name) for name in names if name in self.faults):
             problem = f"{cell[:40]!r} is not a usable number" if cell else "the score is empty"
             raise self.refuse(row, column, f"{problem}. Write a score such as 0.25, or remove the row.")
-        return np.column_stack([self.numbers[name] for name in columns])
+        return np.column_stack([self.numbers[name] for name in names])
 
 
-def load(path: Path, frame: pd.DataFrame | None = None) -> Sheet:
+def load(path: Path, told: Told, frame: pd.DataFrame | None = None) -> Sheet:
     """Read the validation and test rows of a file, or of a data frame that messages then call `path`."""
-    sheet, texts, numbers, training = Sheet(path), [], dict[str, list](), list[str]()
-    chunks = read_chunks(path, ROLES["label"].split()) if frame is None else [frame_as_sheet(path, frame)]
-    for chunk in chunks:
+    sheet, texts, words, numbers, training = Sheet(path, told), [], [], dict[str, list](), list[str]()
+    expected = [*columns.KNOWN["label"], heading(told.label or "label")]
+    for chunk in map(
+        _with_lists_spread, read_chunks(path, expected) if frame is None else [frame_as_sheet(path, frame)]
+    ):
         if not sheet.roles:
-            sheet.roles, sheet.notes = _roles(path, chunk), list(chunk.attrs["notes"])
+            is_one_hot = _find_roles(sheet, chunk)
+            spare = [name for name in chunk if name not in sheet.roles.values()]
+            worded = [name for name in spare if not is_numeric(_numbers(chunk[name].tolist()))]
+        if is_one_hot and (chunk := columns.with_one_hot_label(chunk, sheet.roles)) is None:
+            raise InputError(f"{path}: some rows mark no true class, or several. Give one in a column 'label'.")
         text = pd.DataFrame({role: chunk[name] for role, name in sheet.roles.items()})
         text["part"] = _parts(sheet, text["split"]) if "split" in text else TEST
         kept = text["part"].to_numpy() != TRAIN
         training.extend(text.get("group", text["label"])[~kept])
         texts.append(text[kept].drop(columns="split", errors="ignore"))
+        words.append(chunk.loc[kept, worded])
         for name, column in chunk[kept].items():
             values = _numbers(column.tolist())
             numbers.setdefault(name, []).append(values)
@@ -80,37 +84,64 @@ def load(path: Path, frame: pd.DataFrame | None = None) -> Sheet:
     totals = ["total", "totals", "sum"] + ["mean", "average"] * (first.name != sheet.roles["label"])
     if heading(last := first.iloc[-1]) in totals and (first == last).sum() == 1:
         raise sheet.refuse(first.index[-1], first.name, f"{last!r} looks like a summary. Remove the row.")
-    sheet.text = pd.concat(texts)
+    sheet.text, sheet.words = pd.concat(texts), pd.concat(words)
     sheet.numbers = {name: np.concatenate(numbers.pop(name)) for name in list(numbers)}
     _check_parts(sheet, training)
+    _check_ids(sheet)
     return sheet
 
 
-def _roles(path: Path, chunk: pd.DataFrame) -> dict[str, str]:
-    roles = {}
-    for role, spellings in ROLES.items():
-        found = [name for spelling in spellings.split() for name in chunk if heading(name) == spelling]
-        if role != "label":  # fractions are scores, whatever the column is called
-            found = [name for name in found if not (_numbers(chunk[name].tolist()) % 1 > 0).any() or role == "id"]
-        if found:
-            roles[role] = found[0]
-    if "label" not in roles:
-        raise InputError(
-            f"{path} has no column of true classes among {listed(list(chunk))}. Name that column 'label' in the header."
-        )
+def _with_lists_spread(chunk: pd.DataFrame) -> pd.DataFrame:
+    """A column of lists such as [0.7, 0.2, 0.1] becomes a numbered column for each place."""
+    for name in [name for name in chunk if _LIST.fullmatch(chunk[name].iloc[0]) and SCORE.fullmatch(heading(name))]:
+        places = chunk[name].str.strip("[]() ").str.split(r"[,\s]+", expand=True, regex=True).fillna("")
+        chunk = chunk.drop(columns=name).assign(**places.add_prefix(f"{name}_"))
+    return chunk
+
+
+def _find_roles(sheet: Sheet, chunk: pd.DataFrame) -> bool:
+    """Set the roles from the first rows, and say whether the truth is a column of 0 and 1 for each class."""
     if len(chunk.columns) > 5 * MAX_CLASSES:
-        raise InputError(
-            f"{path} has more than {5 * MAX_CLASSES:,} columns, which is the limit. Remove the spare ones."
-        )
-    return roles
+        raise InputError(f"{sheet.path} has more than {5 * MAX_CLASSES:,} columns, which is the limit. Remove some.")
+    sheet.roles = columns.resolve(str(sheet.path), chunk, sheet.told)
+    is_one_hot = "label" not in sheet.roles
+    if is_one_hot and columns.with_one_hot_label(chunk, sheet.roles) is None:
+        raise columns.label_question(str(sheet.path), chunk, sheet.roles)
+    notes, warnings = columns.statements(chunk, sheet.roles, sheet.told)
+    sheet.notes += [*chunk.attrs["notes"], *notes, *["The columns of 0 and 1 mark the true classes."] * is_one_hot]
+    sheet.warnings += warnings
+    sheet.roles.setdefault("label", "label")
+    return is_one_hot
 
 
 def _parts(sheet: Sheet, cells: pd.Series) -> pd.Series:
-    parts = cells.map({cell: PARTS.get(heading(cell), -1) for cell in cells.unique()})
-    if parts.min() < 0:
-        problem = f"{cells[parts.idxmin()]!r} is not train, validation or test. Correct it, or rename the column."
-        raise sheet.refuse(parts.idxmin(), sheet.roles["split"], problem)
-    return parts
+    parts = cells.map({cell: columns.part_named(cell) for cell in cells.unique()})
+    if (unknown := parts.isna()).any():
+        problem = f"{cells[unknown.idxmax()]!r} is not train, validation or test. Correct it, or rename the column."
+        raise sheet.refuse(unknown.idxmax(), sheet.roles["split"], problem)
+    return parts.astype(int)
+
+
+def _check_ids(sheet: Sheet) -> None:
+    """Counting an image twice would narrow every interval. Exact copies of a row are left out."""
+    if "id" not in sheet.text or not (again := sheet.text.duplicated(["part", "label", "id"])).any():
+        return
+    copies = (
+        pd.concat([sheet.text, pd.DataFrame(sheet.numbers, sheet.text.index)], axis=1, ignore_index=True)
+        .duplicated()
+        .to_numpy()
+    )
+    if (differing := again & ~copies & (sheet.text["id"] != "")).any():
+        row, column = differing.idxmax(), sheet.roles["id"]
+        raise question(
+            f"{sheet.path}, row {row}: the id {sheet.text['id'][row]!r} is repeated with other values. "
+            "If these are several models, give each its own file.",
+            f"{option('group', column)} if it names a patient",
+            f"{option('id', NONE)} to count every row",
+        )
+    sheet.warnings += [f"Rows that repeat an earlier one exactly are left out: {copies.sum():,}."] * bool(copies.any())
+    sheet.text, sheet.words = sheet.text[~copies], sheet.words[~copies]
+    sheet.numbers = {name: values[~copies] for name, values in sheet.numbers.items()}
 
 
 def _check_parts(sheet: Sheet, training: list[str]) -> None:
@@ -127,6 +158,10 @@ def _check_parts(sheet: Sheet, training: list[str]) -> None:
         groups, test = sheet.filled("group"), text["part"] == TEST
         if shared := sorted(set(groups[test]) & {*training, *groups[~test]}):
             sheet.warnings.append(f"Some test groups also have training or validation rows: {listed(shared)}.")
+
+
+def is_numeric(values: np.ndarray) -> bool:
+    return bool(np.isnan(values).mean() <= 0.5)
 
 
 def _numbers(cells: list[str]) -> np.ndarray:
@@ -149,8 +184,9 @@ def _number(cell: str, beside_points: bool) -> float:
 
 
 def key(name: str) -> str:
-    """What two spellings of one class share: "Early blight" and "early_blight", or "1.0" and "1", but not "01"."""
-    name = " ".join(unicodedata.normalize("NFKC", name).casefold().split()).replace("_", " ")
+    """What two spellings of one class share: "Early blight" and "early.blight", or "1.0" and "1", but not "01"."""
+    name = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    name = re.sub(r"_|(?<=[^\W\d])\.(?=\w)", " ", name)  # R writes a full stop for a space
     return re.sub(r"^(-?\d+)[.,]0+$|(?<=\w)\.$", r"\1", name)
 
 
@@ -163,7 +199,3 @@ def spellings(sheet: Sheet, role: str) -> Counter[str]:
             f"{MAX_CLASSES:,} classes. Check that it holds classes."
         )
     return counts
-
-
-def listed(names: list[str]) -> str:
-    return ", ".join(repr(name[:60]) for name in names[:6]) + (f" and {len(names) - 6:,} more" if names[6:] else "")

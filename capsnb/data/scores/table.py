@@ -4,13 +4,18 @@ from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
+from natsort import natsorted
 
-from capsnb.data.scores.columns import SCORE, binary_column, class_columns, class_names, positive_class
-from capsnb.data.scores.sheet import Sheet, key, listed, spellings
+from capsnb.data.columns import KNOWN, PERHAPS_LABEL, are_one_to_one
+from capsnb.data.scores.columns import binary_column, class_columns, class_names, numbered_columns, positive_class
+from capsnb.data.scores.sheet import SCORE, Sheet, key, spellings
 from capsnb.data.sheets import MAX_CELLS, heading
 from capsnb.errors import InputError
 from capsnb.evidence import Kind
-from capsnb.kinds import IN_WORDS, interpret, one_hot
+from capsnb.kinds import IN_WORDS, interpret, is_one_hot, one_hot
+from capsnb.misreadings import are_indices, classes_behind_numbers
+from capsnb.told import listed, option, question
 
 
 @dataclass
@@ -20,19 +25,24 @@ class Table:
     labels: np.ndarray
     scores: np.ndarray
     kind: Kind
+    metadata: pd.DataFrame | None = None  # the columns that are neither scores nor in a role
 
 
 def read_table(sheet: Sheet, kind: Kind | None, positive: str | None) -> Table:
+    order = list(sheet.told.classes) or _order_from_label_numbers(sheet)
+    _name_the_numbers(sheet, order)
     true = spellings(sheet, "label")
     said = Counter(sheet.text["predicted"].tolist() if "predicted" in sheet.roles else ())
     keys, said_keys = {key(name) for name in true}, {key(name) for name in said}
-    columns = {} if kind == "labels" and said else class_columns(sheet, keys, said_keys, kind)
+    columns = {} if kind == "labels" and said else _score_columns(sheet, order, true, said_keys, kind)
     usual = {key(name): name for name, _ in reversed((true + said).most_common())}
     if len(columns) > 1 or (columns and len(usual) > 2):
         table, used = _scored(sheet, columns, true, kind), list(columns.values())
     else:
         if said:
             spellings(sheet, "predicted")
+            if not order:
+                _check_numbering(sheet, keys, said_keys, usual)
             if not keys & said_keys:
                 problem = f"no prediction is one of the labels, {listed(list(true))}. Name classes alike in both."
                 raise sheet.refuse(sheet.text.index[0], sheet.roles["predicted"], problem)
@@ -43,11 +53,68 @@ def read_table(sheet: Sheet, kind: Kind | None, positive: str | None) -> Table:
         column = next(iter(columns.values()), None) or (binary_column(sheet) if lone else None)
         binary = _binary(sheet, classes, column, kind, next(iter(columns), positive)) if column else None
         table, used = (binary, [str(column)]) if binary else (_unscored(sheet, classes), [])
+    _check_perfect_score(table)
     _note_decisions(table, used, true)
     ending = ", as asked." if kind == table.kind else ". Set this with --kind."
     sheet.notes.insert(0, f"Read as {IN_WORDS[table.kind]}{ending}")
     sheet.numbers.clear()
     return table
+
+
+def _order_from_label_numbers(sheet: Sheet) -> list[str]:
+    """The classes in order, where a column such as `label_numeric` numbers them from 0."""
+    labels = sheet.text["label"]
+    for name, numbers in sheet.numbers.items():
+        if name not in sheet.roles.values() and PERHAPS_LABEL.fullmatch(heading(name)):
+            by_number = dict(zip(numbers.tolist(), labels, strict=True))
+            if set(by_number) == set(range(len(by_number))) and are_one_to_one(numbers.tolist(), labels):
+                return [by_number[number] for number in range(len(by_number))]
+    return []
+
+
+def _name_the_numbers(sheet: Sheet, order: list[str]) -> None:
+    """Labels or predictions that count from 0 become the names of these classes."""
+    for role in {"label", "predicted"} & sheet.roles.keys():
+        cells = {cell: key(cell) for cell in sheet.text[role].unique()}
+        if are_indices(cells.values(), len(order)) and not set(cells.values()) <= set(map(key, order)):
+            sheet.text[role] = sheet.text[role].map({cell: order[int(number)] for cell, number in cells.items()})
+
+
+def _score_columns(
+    sheet: Sheet, order: list[str], true: Counter[str], said: set[str], kind: Kind | None
+) -> dict[str, str]:
+    """Each class's column: by its name, or by its number where the classes' order is known."""
+    keys, numbered = {key(name) for name in true}, numbered_columns(sheet)
+    if numbered and len(order) == len(numbered):
+        return dict(zip(order, numbered, strict=True))
+    named = class_columns(sheet, keys, said, kind)
+    others = [name for name in named.values() if name not in numbered]
+    repeat_the_truth = len(numbered) > 1 < len(others) and is_one_hot(sheet.scores(others))
+    if len(numbered) == len(keys) and (repeat_the_truth or not keys <= set(map(key, named))):
+        problem = f"{sheet.path} doesn't say which class each of {listed(numbered)} scores. Give them in that order."
+        raise question(problem, option("classes", natsorted({key(name): name for name in true}.values())))
+    return named
+
+
+def _check_perfect_score(table: Table) -> None:
+    """No errors at all, beside another column that looks like labels: the predictions may be posing as the truth."""
+    sheet, label = table.sheet, table.sheet.roles["label"]
+    if sheet.told.label or (table.scores.argmax(1) != table.labels).any():
+        return
+    known = set(map(key, table.classes))
+    for name in sorted(sheet.numbers.keys() - sheet.roles.values()):
+        cells = sheet.words[name].tolist() if name in sheet.words else sheet.numbers[name].tolist()
+        looks_like_labels = heading(name) in KNOWN["label"] and known & {key(str(cell)) for cell in set(cells)}
+        if looks_like_labels and not are_one_to_one(cells, table.labels):
+            problem = f"{sheet.path}: {label!r} is the prediction in every row, so {name!r} may hold the true classes."
+            raise question(problem, option("label", name), option("label", label))
+
+
+def _check_numbering(sheet: Sheet, true: set[str], said: set[str], usual: dict[str, str]) -> None:
+    if behind := classes_behind_numbers(true, said):
+        sides = f"the labels are {listed(natsorted(true))}, but the predictions {listed(natsorted(said))}"
+        problem = f"{sheet.path}: {sides}. Which class is 0, which 1, and so on?"
+        raise question(problem, option("classes", [usual[name] for name in behind]))
 
 
 def _scored(sheet: Sheet, columns: dict[str, str], true: Counter[str], kind: Kind | None) -> Table:
@@ -101,8 +168,9 @@ def _interpreted(sheet: Sheet, columns: list[str], kind: Kind | None) -> tuple[n
     reading, row_numbers = interpret(sheet.scores(columns), kind), sheet.text.index
     if doubt := reading.doubt:
         raise sheet.refuse(row_numbers[doubt.row], columns[doubt.column], doubt.problem.format(option="--kind "))
-    if reading.were_percentages:
-        sheet.notes.append("The scores are percentages, and are divided by 100.")
+    if reading.out_of != 1:
+        unit = "percentages" if reading.out_of == 100 else "bytes"
+        sheet.notes.append(f"The scores are {unit}, and are divided by {reading.out_of}.")
     if reading.odd_row is not None:
         sheet.warnings.append(f"Nearly all rows sum to 1, but row {row_numbers[reading.odd_row]} doesn't.")
     return reading.scores, reading.kind
@@ -123,8 +191,6 @@ def _codes(sheet: Sheet, role: str, classes: list[str]) -> np.ndarray:
 def _note_decisions(table: Table, used: list[str], true: Counter[str]) -> None:
     sheet, classes = table.sheet, table.classes
     sheet.roles = {role: name for role, name in sheet.roles.items() if name not in used}
-    if heading(sheet.roles["label"]) != "label":
-        sheet.notes.append(f"Column {sheet.roles['label']!r} holds the true classes.")
     if len(used) > 1 and {key(name) for name in used} != {key(name) for name in classes}:
         sheet.notes.append(f"The scores are in {listed(used)}.")
     if respelt := [name for name in true if name not in classes]:
@@ -132,8 +198,12 @@ def _note_decisions(table: Table, used: list[str], true: Counter[str]) -> None:
     spare = [name for name in sheet.numbers if name not in {*used, *sheet.roles.values()}]
     if spare := [name for name in spare if not name.startswith("Unnamed: ")]:
         sheet.notes.append(f"Columns that aren't used: {listed(spare)}.")
+        kept = {name: sheet.words[name].to_numpy() if name in sheet.words else sheet.numbers[name] for name in spare}
+        table.metadata = pd.DataFrame(kept)
     if len(used) > 1 and (unseen := [used[at] for at in np.setdiff1d(range(len(used)), table.labels)]):
-        sheet.warnings.append(f"Taken as classes, though no label names them: {listed(unseen)}. Remove any that isn't.")
+        sheet.warnings.append(
+            f"Taken as classes, though no label names them: {listed(unseen)}. If any isn't, give --classes."
+        )
     if not used:
         once = np.bincount(np.r_[table.labels, table.scores.argmax(1)], minlength=len(classes)) == 1
         if rare := [classes[at] for at in np.flatnonzero(once)]:
