@@ -55,13 +55,10 @@ def test_unclear_unseen_images_are_refused(open_study, unseen):
         open_study(models={"mine": brightness}, unseen=unseen)
 
 
-def test_keras_models_set_the_images_size_and_must_agree_on_it(study):
-    def taking(*shape):
-        return keras.Sequential([keras.Input(shape), keras.layers.GlobalAveragePooling2D(), keras.layers.Dense(2)])
-
-    assert study(models={"mine": taking(32, 32, 3)}).card.shape == (32, 32, 3)
+def test_keras_models_set_the_images_size_and_must_agree_on_it(open_study):
+    assert open_study(models={"mine": dense((32, 32, 3), 2)}).card.shape == (32, 32, 3)
     with pytest.raises(InputError, match="a report of its own"):
-        study(models={"mine": taking(32, 32, 3), "other": taking(40, 40, 3)})
+        open_study(models={"mine": dense((32, 32, 3), 2), "other": dense((40, 40, 3), 2)})
 
 
 def test_a_changed_model_under_the_same_name_is_scored_again(open_study):
