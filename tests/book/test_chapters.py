@@ -22,7 +22,13 @@ seeds = None
 split = None
 folds = None
 size = 28
-scores = None"""
+scores = None
+label = None
+group = None
+id = None
+table = None
+classes = None
+pixels = None"""
 
 
 def test_the_contents_list_every_page():
