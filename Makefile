@@ -35,5 +35,5 @@ $(READY): requirements.txt pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --no-compile --requirement requirements.txt
 	$(BIN)/python -m pip install --quiet --no-deps --editable .
-	$(BIN)/python -m compileall -qq -j 0 .venv || true  # on every core; some packages ship files that are not Python 3
+	$(BIN)/python -m compileall -qq -j 0 .venv capsnb || true  # on every core; some packages ship files that are not Python 3
 	touch $@

@@ -91,9 +91,8 @@ def _sum_to(whole: int, values: np.ndarray) -> np.ndarray:
     rounded_away = 0.0
     if classes > 10 and np.allclose(values[:100], values[:100].round(2 if whole == 1 else 0), rtol=0, atol=1e-7):
         rounded_away = np.minimum(0.005 * (values == 0).sum(1), 0.5) + 0.003 * np.sqrt(classes)
-    return (-tolerance(classes) - np.minimum(rounded_away, 0.1) <= shortfall) & (
-        shortfall <= tolerance(classes) + rounded_away
-    )
+    most_over, most_under = tolerance(classes) + np.minimum(rounded_away, 0.1), tolerance(classes) + rounded_away
+    return (-most_over <= shortfall) & (shortfall <= most_under)
 
 
 def _possible_whole(values: np.ndarray) -> int | None:

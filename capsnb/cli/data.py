@@ -71,6 +71,7 @@ def check(
     shortcut = audit["shortcut"]
     accuracy, balanced = (Estimate.from_json(shortcut[key]) for key in ("accuracy", "balanced_accuracy"))
     lines = [
+        *audit["notes"],
         f"Border pixels alone: {accuracy:.1%} correct; the largest class is {shortcut['baseline']:.1%}.",
         f"With every class counted equally: {balanced:.1%}; guessing gives {shortcut['guessing']:.1%}.",
     ]

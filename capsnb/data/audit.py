@@ -32,6 +32,7 @@ def make_card(data: Dataset, by: str | None = None) -> Card:
         "parts": {name: counts(data.y[parts == part]) for part, name in enumerate(PARTS)},
         "skipped": data.skipped,
         "credit": data.credit,
+        "notes": data.stated,
         "duplicates": {
             "exact": _count_duplicates(data, parts, same_sets(data.hashes)),
             "near": _count_duplicates(data, parts, near_sets(data.x, data.hashes)),

@@ -44,6 +44,7 @@ class Dataset:
     notes: list[str] = field(default_factory=list)  # what the reader did that the owner should know
     credit: str = ""
     metadata: pd.DataFrame | None = None  # the other columns of a table of labels, as text
+    stated: list[str] = field(default_factory=list)  # how the files were read, where that needs no warning
 
     def __repr__(self) -> str:
         shape = "×".join(map(str, self.x.shape[1:]))
@@ -174,13 +175,14 @@ def from_stored(path: Path, arrays: dict[str, np.ndarray]) -> Dataset:
         names=_text(arrays["name"].ravel()) if "name" in arrays else None,
         split=None if split is None else STORED_PARTS[split.astype(int)],
         metadata=pd.DataFrame(about["metadata"]) if "metadata" in about else None,
-        **{key: about[key] for key in ("skipped", "notes", "credit") if key in about},
+        **{key: about[key] for key in ("skipped", "notes", "credit", "stated") if key in about},
     )
 
 
 def save_dataset(data: Dataset, path: str | Path) -> None:
     """Write an `.npz` that `load_dataset` reads back whole. The file appears complete or not at all."""
     about = {"format": FORMAT, "name": data.name, "skipped": data.skipped, "notes": data.notes, "credit": data.credit}
+    about["stated"] = data.stated
     if data.metadata is not None:
         about["metadata"] = data.metadata.to_dict("list")
     split = None if data.split is None else np.argsort(STORED_PARTS).astype(np.int8)[data.split]

@@ -44,6 +44,8 @@ def show_warnings(study: Study, summary: Summary) -> None:
     if not is_book(summary):
         for warning in summary["data"]["warnings"]:
             say(warning, warning=True)
+        for note in summary["data"].get("notes", ()):
+            say(note)
     if summary["models"]:
         flagged(study.runs("core"))
     if not study.assessed:

@@ -32,7 +32,7 @@ def prepare(work: Path, pages: list[str], teaching: bool) -> tuple[Path, Path]:
     toc["parts"] = [part for part in toc["parts"] if part["chapters"]]
     if not teaching:
         config["title"] = "Evaluation report"
-    (source / "_toc.yml").write_text(yaml.safe_dump(toc))
+    (source / "_toc.yml").write_text(yaml.safe_dump({key: value for key, value in toc.items() if value}))
     (source / "_config.yml").write_text(yaml.safe_dump(config))
     return source, source / "_build" / "html"
 

@@ -61,7 +61,8 @@ class Images:
                     return card
         data = self.required()
         split = self.split or default_split(data)
-        key = digest([data.fingerprint, split, data.name, data.class_names, data.names, data.skipped, data.notes])
+        said = [*data.notes, *data.stated]
+        key = digest([data.fingerprint, split, data.name, data.class_names, data.names, data.skipped, said])
         card = self.store.card(key)
         if card is None or "balanced_accuracy" not in card.audit["shortcut"]:  # the first release's audits lack it
             card = make_card(data, split)

@@ -23,8 +23,8 @@ TOLD = tuple(field.name for field in fields(Told))
 
 def from_namespace(namespace: Mapping[str, Any]) -> dict[str, Any]:
     """A notebook's parameters. papermill only warns of a misspelt one, so its injected cell is checked here."""
-    # The first release's notebooks declare none of TOLD, and use some of those names for other things.
-    declares_told = "__name__" not in namespace or all(name in namespace for name in TOLD)
+    # The first release's notebooks declare none of TOLD, and their globals use some of those names for other things.
+    declares_told = "__builtins__" not in namespace or all(name in namespace for name in TOLD)
     names = [*NAMES, *(TOLD if declares_told else ())]
     for cell in namespace.get("In", ()):
         if cell.startswith("# Parameters\n"):

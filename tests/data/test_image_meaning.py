@@ -64,6 +64,15 @@ def test_a_group_is_offered_and_other_columns_are_kept(tmp_path, answered):
     assert load_dataset(tmp_path / "saved.npz").metadata.equals(data.metadata)
 
 
+def test_the_columns_that_were_chosen_are_stated_without_a_warning(tmp_path):
+    table(tmp_path / "t.csv", picture=write(tmp_path, FILES), diagnosis=CLASSES)
+    data = load_dataset(tmp_path)
+    assert not data.notes and make_card(data).audit["notes"] == [
+        "t.csv: Column 'picture' names the images.",
+        "t.csv: Column 'diagnosis' holds the true classes.",
+    ]
+
+
 def test_a_table_that_disagrees_with_the_folders(tmp_path, answered):
     names = write(tmp_path, [f"{label}/{name}" for name, label in TRUTH.items()])
     table(tmp_path / "fixed.csv", file=names, label=CLASSES[::-1])

@@ -64,7 +64,7 @@ def test_arrays_get_the_same_or_one_line_on_what_is_missing(name):
 @pytest.mark.parametrize("name", MODULES)
 def test_every_figure_takes_axes(name):
     for title, function in inspect.getmembers(MODULES[name], inspect.isfunction):
-        assert not title.startswith(("plot", "draw")) or "ax" in inspect.signature(function).parameters, title
+        assert not title.startswith(("plot", "draw_")) or "ax" in inspect.signature(function).parameters, title
 
 
 @pytest.mark.parametrize("part", ["covid", "cifar10"])

@@ -70,7 +70,7 @@ def read_dataset(path: Path, size: pixels.Size, only: str = "", told: Told = NOT
     patients = tuple(reader.patients[name] for name in names)
     if set(groups) == {None} and told.group != NONE and all(patients) and len(set(patients)) > 1:
         groups = patients
-        reader.notes.append("The images are grouped by the patient that each DICOM file names.")
+        reader.stated.append("The images are grouped by the patient that each DICOM file names.")
     reader.notes += joined_label_warnings(dict.fromkeys(y))
     if None in parts and set(parts) != {None}:
         parts = tuple(TRAIN if part is None else part for part in parts)
@@ -87,6 +87,7 @@ def read_dataset(path: Path, size: pixels.Size, only: str = "", told: Told = NOT
         split=None if None in parts else np.array(parts, np.int8),
         skipped=reader.skipped_files(),
         notes=reader.notes,
+        stated=reader.stated,
         metadata=pd.DataFrame([row or {} for row in others]).fillna("") if any(others) else None,
     )
 
@@ -130,6 +131,7 @@ class Reader:
         register_heif_opener()
         self.path, self.files, self.told = path, files, told
         self.notes: list[str] = []
+        self.stated: list[str] = []
         self.unlabelled = "not in a class's folder"
         self.tables = {name: opener for name, opener in files.items() if TABLE.search(name)}
         masks = masks_among(files.keys() - self.tables.keys())
@@ -159,7 +161,9 @@ class Reader:
         images = {name: label for name, label in labels.items() if name in self.sizes}
         by_folders = bool({self.told.label, self.told.group} & set(LEVELS))
         tables = {} if by_folders else chosen_tables(self.tables, self.told)
-        listed, missing = from_tables(str(self.path), tables, found, images, self.told, self.notes, required)
+        listed, missing = from_tables(
+            str(self.path), tables, found, images, self.told, self.notes, self.stated, required
+        )
         if listed:
             # A table may cover some parts, and leave the others to their folders.
             parts = {None, *(label.part for label in listed.values())}

@@ -42,11 +42,13 @@ def from_tables(
     folders: dict[str, Label],
     told: Told,
     notes: list[str],
+    stated: list[str],
     required: bool,
 ) -> tuple[dict[str, Label], dict[str, str]]:
     """Labels from the tables that list the images, and why each listed file that has none was skipped.
 
-    If labels are `required` and neither the folders nor any table gives them, the reason is raised.
+    If labels are `required` and neither the folders nor any table gives them, the reason is raised. Warnings are
+    added to `notes`, and what each column was taken for to `stated`.
     """
     index = _index(images) if tables else {}
     folder_classes = {label.name for label in folders.values()} - {""}
@@ -57,6 +59,9 @@ def from_tables(
         except Unusable as error:
             passed_over.append(error)
             continue
+        choices, warnings = columns.statements(cells, roles, told)
+        stated.extend(f"{table}: {choice}" for choice in [f"Column {roles['id']!r} names the images.", *choices])
+        notes.extend(f"{table}: {warning}" for warning in warnings)
         others = cells.drop(columns=list(roles.values())).to_dict("index")
         for number, row in pd.DataFrame({role: cells[name] for role, name in roles.items()}).to_dict("index").items():
             place, found = f"{where}: {table}, row {number}", _find(row["id"], table, index)
@@ -74,12 +79,10 @@ def from_tables(
                     )
                 if {label.name, folders.get(found[0], label).name} <= folder_classes and not (told.table or told.label):
                     _check_agreement(place, table, label, folders.get(found[0], label))
-    if (
-        passed_over
-        and not labels
-        and (told.table or told.label or told.group or (required and len(folder_classes) < 2))
-    ):
-        raise InputError(f"{where}: {min(passed_over, key=lambda error: '--label' not in str(error))}")
+    was_told = bool({told.table, told.label, told.group} - {None, NONE})
+    if passed_over and not labels and (was_told or (required and len(folder_classes) < 2)):
+        questions = [error for error in passed_over if " Add --" in str(error)]
+        raise InputError(f"{where}: {(questions or passed_over)[0]}")
     notes.extend(f"A table was not used. {error}" for error in passed_over)
     return labels, skipped
 
@@ -128,7 +131,6 @@ def _read(
     elif "label" in roles and not told.label:
         _check_rivals(table, cells, roles["label"])
     roles.pop("predicted", None)
-    notes.extend(f"{table}: {warning}" for warning in columns.statements(cells, roles, told)[1])
     if _find(file, table, index):  # with no header, the first row has been taken for one
         cells = pd.concat([pd.DataFrame([cells.columns], [cells.index[0] - 1], cells.columns), cells])
     return cells, roles

@@ -64,11 +64,14 @@ def read_table(sheet: Sheet, kind: Kind | None, positive: str | None) -> Table:
 def _order_from_label_numbers(sheet: Sheet) -> list[str]:
     """The classes in order, where a column such as `label_numeric` numbers them from 0."""
     labels = sheet.text["label"]
+    count = labels.nunique()
+    if are_indices(labels.unique(), count):
+        return []
     for name, numbers in sheet.numbers.items():
-        if name not in sheet.roles.values() and PERHAPS_LABEL.fullmatch(heading(name)):
-            by_number = dict(zip(numbers.tolist(), labels, strict=True))
-            if set(by_number) == set(range(len(by_number))) and are_one_to_one(numbers.tolist(), labels):
-                return [by_number[number] for number in range(len(by_number))]
+        could_be = name not in sheet.roles.values() and PERHAPS_LABEL.fullmatch(heading(name))
+        if could_be and np.array_equal(np.unique(numbers), range(count)) and are_one_to_one(numbers.tolist(), labels):
+            sheet.notes.append(f"Column {name!r} gives each class its number.")
+            return labels.iloc[np.unique(numbers, return_index=True)[1]].tolist()
     return []
 
 
