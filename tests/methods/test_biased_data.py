@@ -52,6 +52,7 @@ def as_published(name, sampling, transformation, size):
 def otherwise(name, sampling, transformation, size):
     """The networks in the opposite order, unlike under rotation, and hurt by shear."""
     worse = 0.4 * (transformation == "shear" and abs(size) > 0.5) + 0.02 * NETWORKS.index(name)
+    worse += 0.03 * NETWORKS.index(name) * (sampling == "sparse-rotation")
     return as_published(NETWORKS[4 - NETWORKS.index(name)], sampling, transformation, size) - worse
 
 
