@@ -163,7 +163,11 @@ def test_dicom_is_shown_as_a_viewer_would_and_grouped_by_patient(tmp_path):
         write_dicom(tmp_path / "a" / f"{patient}.dcm", [0, 900, 1100, 4000], **about)
         write_dicom(tmp_path / "b" / f"{patient}", [0, 900, 1100, 4000], "MONOCHROME1", **about)
     write_dicom(tmp_path / "b" / "plain.dcm", [0, 1024, 2048, 4095], PatientID="SECRET0")
+    report = pydicom.dcmread(tmp_path / "a" / "0.dcm")
+    del report.Rows, report.PixelData
+    report.save_as(tmp_path / "a" / "report.dcm")
     data = load_dataset(tmp_path, size=None)
+    assert data.skipped == [{"file": "a/report.dcm", "reason": "a DICOM file with no image"}]
     rows = dict(zip(data.names, data.x[:, 0, :, 0].tolist(), strict=True))
     assert rows["a/0.dcm"] == pytest.approx([0, 64, 191, 255], abs=1) == [255 - value for value in rows["b/0"]]
     assert rows["b/plain.dcm"] == [0, 64, 128, 255] and len(set(data.groups)) == 6

@@ -4,6 +4,8 @@ from typing import IO
 
 import numpy as np
 
+from capsnb.errors import InputError
+
 
 def is_dicom(file: IO[bytes]) -> bool:
     file.seek(128)
@@ -17,6 +19,8 @@ def header(file: IO[bytes]) -> tuple[int, int, str]:
     from pydicom import dcmread
 
     tags = dcmread(file, stop_before_pixels=True)
+    if "Rows" not in tags:
+        raise InputError("a DICOM file with no image")
     return int(tags.Rows), int(tags.Columns), str(tags.get("PatientID") or "")
 
 
@@ -28,7 +32,11 @@ def values(file: IO[bytes]) -> tuple[np.ndarray, bool, list[str]]:
     from pydicom import dcmread, pixels
 
     tags = dcmread(file)
-    frame = pixels.pixel_array(tags, index=0)
+    try:
+        frame = pixels.pixel_array(tags, index=0)
+    except RuntimeError:
+        compression = tags.file_meta.TransferSyntaxUID.name
+        raise InputError(f'its compression, {compression}, may need: pip install "pylibjpeg[all]"') from None
     done = ["only the first frame was read"] * (int(tags.get("NumberOfFrames") or 1) > 1)
     if tags.PhotometricInterpretation == "PALETTE COLOR":
         return pixels.apply_color_lut(frame, tags), False, done

@@ -241,6 +241,8 @@ def _decode(opener: Opener, shape: tuple[int, ...], shared: pixels.Span | None =
 
 
 def _reason(error: Exception) -> str:
+    if isinstance(error, InputError):
+        return str(error)
     problem = getattr(error, "strerror", None)
     return f"can't be opened ({problem})" if problem else f"damaged or cut off ({error})"
 
