@@ -1,6 +1,7 @@
 """One model's measures with their intervals, overall and for each class."""
 
 from collections.abc import Sequence
+from math import sqrt
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from capsnb.metrics.intervals import drawn_rate, rate_interval
 from capsnb.metrics.resampling import RESAMPLES, average
 from capsnb.metrics.sizes import Size, averaged, belief, class_sizes, pooled, size_of
 
+FROM_FALSE_ALARMS = ("precision", "average_precision", *F_SCORES)
 STEADIER = 4  # an area is worth at most this many times the trials of a rate
 
 
@@ -22,8 +24,7 @@ def estimates(runs: Sequence[Run], areas: bool = True) -> tuple[dict[str, Estima
     counts = [Counts.drawn(run.test) for run in runs]
     by_area = dict.fromkeys(AREAS, np.full((1 + RESAMPLES, classes), np.nan))
     if areas and runs[0].kind != "labels":
-        drawn = _mean_over_seeds([area_draws(ranked(run).test) for run in runs])
-        by_area = {name: drawn[name] for name in AREAS}
+        by_area = _mean_over_seeds([area_draws(ranked(run).test) for run in runs])
     overall_sizes, sizes_by_class = measure_sizes(runs)
 
     whole = _mean_over_seeds([seed.overall() for seed in counts])
@@ -34,6 +35,7 @@ def estimates(runs: Sequence[Run], areas: bool = True) -> tuple[dict[str, Estima
     for name, size in overall_sizes.items():
         least = min(all_wrong, whole[name][0]) if name in ("mcc", "kappa") else 0.0
         overall[name] = _estimate(name, whole[name], size, least)
+    overall["average_precision"] = _with_tiny_classes(overall["average_precision"], test.labels)
 
     by_class = _mean_over_seeds([seed.per_class() for seed in counts]) | by_area
     if test.groups is None:  # then a plain rate's interval follows from its counts, with no resampling
@@ -65,6 +67,9 @@ def measure_sizes(runs: Sequence[Run]) -> tuple[dict[str, Size], list[dict[str, 
         sizes = {"precision": own.times(answers), "sensitivity": own, "specificity": others, "accuracy": whole}
         sizes |= {"roc_auc": both_sides, "equal_error_rate": both_sides, "average_precision": own.times(2)}
         sizes |= {name: own.times((alpha**2 + answers) / max(alpha**2, 1)) for name, alpha in F_SCORES.items()}
+        if test.groups is not None:  # one can hold most of a class's false alarms, and the more so for a rare class
+            fewer = whole.times(sqrt(own.rows * max(answers, 1) / everyone.rows))
+            sizes |= {name: sizes[name].within(fewer) for name in FROM_FALSE_ALARMS if own.rows}
         return {name: size.within(whole) for name, size in sizes.items()}
 
     per_class = list(map(of_class, members, answers_per_row))
@@ -85,6 +90,17 @@ def _estimate(name: str, draws: np.ndarray, size: Size, least: float = 0.0) -> E
         errors = size.rows * min(draws[0], 1 - draws[0])
         size = Size(size.rows * STEADIER ** belief(errors), size.groups)
     return drawn_rate(draws, size, least)
+
+
+def _with_tiny_classes(area: Estimate, labels: np.ndarray) -> Estimate:
+    """The PR area of a class with one or two rows is too high, and resampling those rows can't show it."""
+    too_high = area.value * (1 - area.value) * np.mean(1 / np.unique(labels, return_counts=True)[1] ** 2)
+
+    def ends(alpha: float) -> tuple[float, float]:
+        low, high = area.at(alpha)
+        return low - too_high, high
+
+    return Estimate.of(area.value, ends).within(0, 1)
 
 
 def _mean_over_seeds(seeds: list[dict[str, Any]]) -> dict[str, np.ndarray]:
