@@ -12,6 +12,12 @@ parts:
       - file: book/roc
       - file: book/calibration
       - file: book/comparison
+  - caption: Can it be used?
+    chapters:
+      - file: book/subgroups
+      - file: book/operating
+      - file: book/mistakes
+      - file: book/corruption
   - caption: Inside the network
     chapters:
       - file: book/routing
@@ -29,6 +35,7 @@ parts:
     chapters:
       - file: book/claims
       - file: book/reports
+      - file: book/field
   - caption: Take away
     chapters:
       - file: book/methods
@@ -41,6 +48,7 @@ parts:
       - file: book/reference/images
       - file: book/reference/scores
       - file: book/reference/columns
+      - file: book/reference/checks
       - file: book/reference/commands
       - file: book/reference/networks
       - file: book/reference/api

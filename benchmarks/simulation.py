@@ -54,7 +54,7 @@ class Model:
 
         return brentq(lambda signal: accuracy(signal) - self.accuracy, 0, 10)
 
-    def logits(self, labels: np.ndarray, noise: np.ndarray, strength: float = 1) -> np.ndarray:
+    def logits(self, labels: np.ndarray, noise: np.ndarray, strength: Any = 1) -> np.ndarray:
         """These are calibrated if the classes are even. The model knows nothing of any skew."""
         return self.signal * (noise + strength * self.signal * np.eye(self.classes)[labels])
 

@@ -1,11 +1,15 @@
 """What runs leave behind, and what chapters read: frozen records of arrays and JSON."""
 
-from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 import numpy as np
 
+from capsnb.asked import Asked
 from capsnb.specs import RunSpec
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 TRAIN, VALIDATION, TEST = 0, 1, 2
 USEFUL = 0.25  # of the way from guessing to perfect
@@ -30,6 +34,11 @@ class Scored:
     @property
     def correct(self) -> np.ndarray:
         return self.predicted == self.labels
+
+    def where(self, mask: np.ndarray) -> "Scored":
+        """Some of these rows."""
+        groups = None if self.groups is None else self.groups[mask]
+        return Scored(self.rows[mask], self.labels[mask], self.scores[mask], groups)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +72,18 @@ class Run:
         is_near_chance = sensitivity <= chance + 1.96 * error
         could_be_useful = sensitivity + 1.96 * error >= chance + USEFUL * (1 - chance)
         return "is no better than chance" if is_near_chance and not could_be_useful else None
+
+    def tested_on(self, other: Scored) -> "Run":
+        """This model on rows from elsewhere. Thresholds and temperatures are still chosen on its own rows."""
+        return replace(self, test=other, validation=self.validation or self.test)
+
+
+@dataclass(frozen=True, eq=False)
+class External:
+    """The models' evidence on data from another source."""
+
+    models: dict[str, list[Run]]  # as from `Run.tested_on`, one for each seed
+    notes: list[str]  # what was left out of it
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,6 +127,17 @@ class Evidence(Protocol):
         """A name for each row, where the user gave them."""
 
     @property
+    def groups(self) -> np.ndarray | None:
+        """The name of each row's group, such as its patient, where the user gave them."""
+
+    @property
+    def metadata(self) -> "pd.DataFrame | None":
+        """Other columns about the rows, such as site and age."""
+
+    @property
+    def asked(self) -> Asked: ...
+
+    @property
     def assessed(self) -> bool:
         """False under the smoke profile, whose runs are too short to judge."""
 
@@ -119,6 +151,9 @@ class Evidence(Protocol):
     def runs(self, study: str) -> list[Run]:
         """Every run of a study. Their specs tell them apart."""
 
+    def external(self) -> dict[str, External]:
+        """The core models on each set from another source."""
+
     def repeats(self) -> list[list[Run]]:
         """Lists of runs that differ only in their seed, to lend their variance to runs that have one seed."""
 
@@ -128,8 +163,8 @@ class Evidence(Protocol):
     def left_out(self, name: str, study: str | None = None) -> dict[str, str]:
         """The models that a study or a probe doesn't apply to, and why."""
 
-    def images(self, rows: Any) -> np.ndarray | None:
-        """These rows' uint8 images, or None if they aren't at hand."""
+    def images(self, rows: Any, side: int | None = None) -> np.ndarray | None:
+        """These rows' uint8 images, or None if they aren't at hand. With `side`, up to that size from the originals."""
 
 
 class Choice(dict[str, Any]):

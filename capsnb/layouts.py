@@ -10,18 +10,42 @@ from math import ceil, prod
 from typing import Literal
 
 from capsnb.errors import InputError, choose
-from capsnb.specs import ModelSpec
+from capsnb.specs import AnyModel, ModelSpec
 
 DI_LAYERS = ("conv1", "conv2", "conv3")
 ABLATIONS = [without for number in range(3) for without in combinations(DI_LAYERS, number)]  # the layers left out
 DECODER_UNITS = (512, 1024)
+PRETRAINED_SHAPE = (224, 224, 3)
+IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+StageKind = Literal[
+    "conv", "twin", "norm", "pool", "dense", "softmax", "flat", "backbone", "mean",
+    "primary", "routed", "poses", "em", "depthwise", "attention",
+]  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Backbone:
+    """Someone else's trained network, without its classifier."""
+
+    hub_name: str  # on Hugging Face
+    sha256: str  # the start of its weights' hash
+    grid: tuple[int, int, int]  # its output
+    parameters: int
+    operations: int
+    seconds: float  # for one image, on two cores
+
+
+BACKBONES = {
+    "resnet18": Backbone("timm/resnet18.a1_in1k", "80c49dee3da4822c", (7, 7, 512), 11_176_512, 3_627_122_688, 0.04),
+    "dinov2": Backbone("facebook/dinov2-small", "ae1e99fcefd534ed", (16, 16, 768), 22_056_576, 12_247_123_968, 0.16),
+}
 
 
 @dataclass(frozen=True)
 class Stage:
     name: str
     # A "twin" is a convolution beside the stage before it, joined to it along the height.
-    kind: Literal["conv", "twin", "norm", "pool", "dense", "softmax", "primary", "routed", "poses", "em"]
+    kind: StageKind
     units: int = 0  # filters, dense units, capsule types or capsules
     kernel: int = 1  # 0 for "em" capsules that see every position
     stride: int = 1
@@ -92,7 +116,26 @@ def _capsem(spec: ModelSpec, classes: int) -> list[Stage]:
     ]
 
 
-NETWORKS = {
+def _efficient(spec: ModelSpec, classes: int) -> list[Stage]:
+    """Its last convolution is never narrowed, since that holds the 16 capsules."""
+    filters = [*(scaled(units, spec.width) for units in (32, 64, 64)), 128]
+    stages = []
+    for place, (units, kernel, stride) in enumerate(zip(filters, (5, 3, 3, 3), (spec.stride, 1, 1, 2), strict=True), 1):
+        stages += [Stage(f"conv{place}", "conv", units, kernel, stride), Stage(f"normalised{place}", "norm")]
+    return [*stages, Stage("primary", "depthwise", 16, dims=8), Stage("classes", "attention", classes, dims=16)]
+
+
+def _head(spec: ModelSpec, classes: int) -> list[Stage]:
+    """A linear layer or routed capsules, on the same features."""
+    stride = PRETRAINED_SHAPE[0] // BACKBONES[spec.name.removesuffix("-caps")].grid[0]
+    features = [Stage("backbone", "backbone", stride=stride), Stage("features", "mean"), Stage("normalised", "norm")]
+    if not spec.name.endswith("-caps"):
+        return [*features, Stage("flat", "flat"), Stage("classes", "softmax", classes)]
+    primary = Stage("primary", "primary", scaled(32, spec.width), dims=8, gain=0.5)
+    return [*features, primary, Stage("classes", "routed", classes, dims=16, gain=0.75)]
+
+
+NETWORKS = {  # trained from nothing
     "di": _di,
     "dr": _vector(0.0),
     "cnnwp": _cnnwp,
@@ -100,12 +143,29 @@ NETWORKS = {
     "vcapsd": _vector(0.5, (32, 12)),
     "vcapst": _vector(0.5, (64, 10), (32, 12)),
     "capsem": _capsem,
+    "efficient": _efficient,
 }
+MODELS = NETWORKS | {f"{name}{head}": _head for name in BACKBONES for head in ("", "-caps")}
+
+
+def backbone(model: AnyModel) -> str | None:
+    """The frozen network under this one, if there is one."""
+    name = model.name.removesuffix("-caps")
+    return name if name in BACKBONES and not model.own else None
+
+
+def has_capsules(model: AnyModel) -> bool:
+    """Whether it is one of our capsule networks."""
+    return isinstance(model, ModelSpec) and stages(model, 2)[-1].kind != "softmax"
+
+
+def has_decoder(layout: list[Stage]) -> bool:
+    return layout[-1].kind in ("routed", "attention") and layout[0].kind != "backbone"
 
 
 def routing(name: str) -> str | None:
     """How a network's class capsules are routed: "routed" (dynamically) or "em". None if it has none, or isn't ours."""
-    kind = stages(ModelSpec(name), 2)[-1].kind if name in NETWORKS else None
+    kind = stages(ModelSpec(name), 2)[-1].kind if name in MODELS else None
     return kind if kind in ("routed", "em") else None
 
 
@@ -114,7 +174,7 @@ def learning_rate(name: str) -> float:
 
 
 def stages(spec: ModelSpec, classes: int) -> list[Stage]:
-    return NETWORKS[choose("model", spec.name, NETWORKS)](spec, classes)
+    return MODELS[choose("model", spec.name, MODELS)](spec, classes)
 
 
 @dataclass(frozen=True)
@@ -151,16 +211,26 @@ def _walk(spec: ModelSpec, image: tuple[int, ...], classes: int) -> list[Cost]:
     found: list[Cost] = []
     layout = stages(spec, classes)
     for stage in layout:
-        found.append(_cost(stage, found[-1].shape if found and stage.kind != "twin" else image, spec.routings))
-    if layout[-1].kind == "routed":
+        found.append(_cost(stage, found[-1].shape if found and stage.kind != "twin" else image, spec))
+    if has_decoder(layout):
         sizes = [classes * layout[-1].dims, *(scaled(units, spec.width) for units in DECODER_UNITS), prod(image)]
         weights = sum(a * b for a, b in pairwise(sizes))
         found.append(Cost("decoder", image, weights + sum(sizes[1:]), 2 * weights, prod(image)))
     return found
 
 
-def _cost(stage: Stage, source: tuple[int, ...], routings: int) -> Cost:
-    name, kind, units, dims = stage.name, stage.kind, stage.units, stage.dims
+def _cost(stage: Stage, source: tuple[int, ...], spec: ModelSpec) -> Cost:
+    name, kind, units, dims, routings = stage.name, stage.kind, stage.units, stage.dims, spec.routings
+    if kind == "backbone":
+        frozen = BACKBONES[str(backbone(spec))]
+        return Cost(name, frozen.grid, frozen.parameters, frozen.operations, prod(frozen.grid))
+    if kind in ("mean", "flat"):
+        return Cost(name, (1, 1, source[2]) if kind == "mean" else source[2:], 0, 0, source[2])
+    if kind == "depthwise":
+        return Cost(name, (units, dims), prod(source) + source[2], 2 * prod(source), prod(source))
+    if kind == "attention":
+        votes = source[0] * units * dims
+        return Cost(name, (units, dims), votes * source[1] + source[0] * units, 2 * votes * (source[1] + 2), votes)
     if kind == "norm":
         return Cost(name, source, 4 * source[-1], 0, prod(source))
     if kind in ("dense", "softmax"):

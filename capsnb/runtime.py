@@ -3,6 +3,7 @@
 import logging
 import os
 import platform
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -79,3 +80,8 @@ def processor() -> str:
 def tell(message: str) -> None:
     """Give the user one line, apart from a command's results."""
     print(message, file=sys.stderr, flush=True)
+
+
+def plain(text: str) -> str:
+    """Show control characters in names, which a terminal would otherwise obey."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)

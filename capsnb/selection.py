@@ -8,7 +8,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from capsnb.errors import MissingEvidence, choose
-from capsnb.evidence import Evidence, Probe, Run
+from capsnb.evidence import Evidence, Probe, Run, Scored
+from capsnb.metrics.confusion import measure
+from capsnb.metrics.holdout import has_validation
 
 Found = TypeVar("Found")
 
@@ -41,9 +43,9 @@ def require_models(study: Evidence, what: str) -> None:
         )
 
 
-def require_images(study: Evidence, rows: Any) -> np.ndarray:
-    """The images of these rows."""
-    if (images := study.images(rows)) is None:
+def require_images(study: Evidence, rows: Any, side: int | None = None) -> np.ndarray:
+    """The images of these rows, as from `Study.images`."""
+    if (images := study.images(rows, side) if side else study.images(rows)) is None:
         name = study.card.name
         reason = f"Get them with: capsnb data fetch {name}" if study.card.shape else "This study has only scores."
         raise MissingEvidence(f"This needs the images. {reason}")
@@ -58,6 +60,35 @@ def pick_model(study: Evidence, found: Mapping[str, Any], model: str | None, lac
         return str(model)
     name = " or ".join(study.models) if model is None else choose("model", model, {**study.core(), **found})
     raise MissingEvidence(lacking.format(model=name))
+
+
+@once
+def best_model(study: Evidence) -> str:
+    """The core model with the highest mean of accuracy and balanced accuracy: on validation rows, if all have some."""
+    models = study.core()
+    by_validation = all(has_validation(runs[0]) for runs in models.values())
+
+    def merit(name: str) -> float:
+        parts = [(run.validation if by_validation else None) or run.test for run in models[name]]
+        return float(np.mean([measure(part, key) for part in parts for key in ("accuracy", "balanced_accuracy")]))
+
+    return max(models, key=merit)
+
+
+def cases(study: Evidence) -> str:
+    """What to call the rows."""
+    return "images" if study.card.shape else "cases"
+
+
+def counted(study: Evidence, test: Scored) -> str:
+    """Such as "54 test images from 35 patients or groups"."""
+    groups = "" if test.groups is None else f" from {len(np.unique(test.groups)):,} patients or groups"
+    return f"{len(test.labels):,} test {cases(study)}{groups}"
+
+
+def row_names(study: Evidence, rows: np.ndarray) -> list[str]:
+    """Each row's file or id, or else its number, counting from 0."""
+    return list(map(str, (rows if (ids := study.ids) is None else ids[rows]).tolist()))
 
 
 def pick_class(classes: Sequence[str], name: Any) -> int:

@@ -17,6 +17,8 @@ PROBES = {
     "routing": 1,
     "silenced": 1,
     "curves": 1,
+    "corruption": 1,
+    "external": 1,  # named "external-TAG", for each other source
 }
 
 
@@ -82,6 +84,8 @@ class TrainSpec:
     decay: float = 0.9  # the learning rate's factor from one epoch to the next
     patience: int = 10
     published: bool = False  # the first paper's start: inputs in 0..1 and small routing weights
+    augment: bool = False
+    class_weights: bool = False
 
 
 @dataclass(frozen=True)
@@ -93,6 +97,7 @@ class DataSpec:
     # "plain"; for capture bias "uniform" or "sparse-NAME"; for imbalance "balanced", "imbalanced" or "control"
     sampling: str = "plain"
     held_out: int = 0  # the most validation rows, and the most test rows, to score; 0 for all
+    originals: str = ""  # their size, such as "256×256", for a network that reads the images at more than the card's
 
 
 @dataclass(frozen=True)
@@ -140,7 +145,8 @@ class Job:
     sample: int = 0  # the most images that a probe looks at
 
     def probe_key(self, name: str) -> str:
-        return f"{self.spec.key}-{name}-{digest([PROBES[name], self.sample])[:6]}"
+        version = PROBES[name.partition("-")[0]]
+        return f"{self.spec.key}-{name}-{digest([version, self.sample])[:6]}"
 
 
 def default_routings(network: str) -> int:

@@ -3,7 +3,7 @@
 import json
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -103,9 +103,11 @@ class Store:
             return about, arrays
         return None
 
-    def write(self, kind: str, key: str, about: dict[str, Any], arrays: Arrays) -> None:
+    def write(self, kind: str, key: str, about: dict[str, Any], arrays: Mapping[str, np.ndarray | None]) -> None:
         text = json.dumps({"format": FORMAT, **about}, default=lambda value: value.tolist())
         kept: dict[str, Any] = {name: values for name, values in arrays.items() if values is not None}
+        if pickled := [name for name, values in kept.items() if np.asarray(values).dtype.hasobject]:
+            raise ValueError(f"{pickled[0]} holds objects, which could only be pickled.")
         kept["capsnb"] = np.frombuffer(text.encode(), np.uint8)
         save = np.savez if kind == "checkpoints" else np.savez_compressed
         self.put_file(kind, key, lambda path: save(path, **kept))

@@ -1,22 +1,46 @@
-"""summary.json: the data, the models' measures and every finding."""
+"""summary.json: the answer and its checks, the data, the models' measures and every finding."""
 
 from collections.abc import Collection
 from typing import Any
 
-from capsnb import methods
+from capsnb import checks, methods
 from capsnb.evidence import Evidence
+from capsnb.methods import data, mistakes, operating, subgroups
 from capsnb.metrics import measure_model
 
 FORMAT = 1
 
 
 def summarise(study: Evidence, studies: Collection[str] = ("core",)) -> dict[str, Any]:
-    """The contents of summary.json for these studies. `models` holds the core study's."""
-    models = study.core() if "core" in studies else {}
+    """The contents of summary.json for these studies. `models` and `checks` hold the core study's."""
     findings = [finding for chapter in methods.chapters_of(studies) for finding in methods.findings_of(chapter, study)]
     return {
         "format": FORMAT,
-        "data": study.card.audit,
-        "models": {name: measure_model(runs, study.classes) for name, runs in models.items()},
+        **answered(study, studies),
+        "data": study.card.audit | data.as_json(study),
+        "models": {name: _model(study, name) for name in study.models if "core" in studies},
         "findings": [finding.to_json() for finding in findings],
+    }
+
+
+def answered(study: Evidence, studies: Collection[str] = ("core",)) -> dict[str, Any]:
+    """Its `answer` and `checks` alone, which are known sooner than the rest."""
+    if "core" not in studies:
+        return {"answer": None, "checks": []}
+    found = checks.run_checks(study, studies)
+    return {"answer": checks.answer(study, found), "checks": [check.to_json() for check in found]}
+
+
+def _model(study: Evidence, name: str) -> dict[str, Any]:
+    external = {}
+    for source, evidence in study.external().items():
+        if runs := evidence.models.get(name):
+            measures = measure_model(runs, study.classes) | operating.as_json(study, runs[0])
+            external[source] = measures | {"notes": [*evidence.notes, *measures["notes"]]}
+    runs = study.core()[name]
+    return measure_model(runs, study.classes) | {
+        "subgroups": subgroups.as_json(study, name),
+        "external": external,
+        **operating.as_json(study, runs[0]),
+        "suspect_labels": mistakes.as_json(study, name),
     }

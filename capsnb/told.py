@@ -37,6 +37,11 @@ class Told:
         label, group, id, table = (None if name is None else str(name) for name in (label, group, id, table))
         return cls(label, group, id, table, names, pixels and choose("pixel range", pixels, PIXELS))
 
+    @property
+    def about_a_table(self) -> bool:
+        """Whether a table or one of its columns was named."""
+        return bool({self.label, self.group, self.id, self.table} - {None, NONE})
+
 
 NOTHING = Told()
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from capsnb.cli.options import Classes, Group, Id, Label, Pixels, Table
-from capsnb.cli.terminal import plain
+from capsnb.runtime import plain
 
 app = typer.Typer(help="List, fetch and check data sets.", no_args_is_help=True)
 

@@ -6,17 +6,24 @@ from typing import Annotated
 from typer import Option
 
 from capsnb.cli.options import (
+    Augment,
+    By,
     Classes,
+    ClassWeights,
     Data,
+    Epochs,
+    External,
     Folds,
     Group,
     Id,
     Label,
+    MaxError,
     Models,
     Pixels,
     Profile,
     Scheduler,
     Seeds,
+    Sensitivity,
     Size,
     Split,
     StoreFolder,
@@ -52,6 +59,13 @@ def report(
     table: Table = None,
     classes: Classes = None,
     pixels: Pixels = None,
+    by: By = None,
+    external: External = None,
+    sensitivity: Sensitivity = None,
+    max_error: MaxError = None,
+    epochs: Epochs = None,
+    augment: Augment = False,
+    class_weights: ClassWeights = False,
 ) -> None:
     """Train what is missing, evaluate it and write a report."""
     if scores and data:
@@ -78,5 +92,12 @@ def report(
         table=table,
         classes=classes,
         pixels=pixels,
+        by=by,
+        external=external,
+        sensitivity=sensitivity,
+        max_error=max_error,
+        epochs=epochs,
+        augment=augment,
+        class_weights=class_weights,
     )
     print(page)

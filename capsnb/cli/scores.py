@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
-from capsnb.cli.options import Classes, Group, Id, Label, Pixels, Table
-from capsnb.cli.terminal import plain
+from capsnb.cli.options import By, Classes, External, Group, Id, Label, MaxError, Pixels, Sensitivity, Table
+from capsnb.runtime import plain
 
 KindOption = Annotated[
     str | None,
@@ -29,8 +29,12 @@ def evaluate(
     table: Table = None,
     classes: Classes = None,
     pixels: Pixels = None,
+    by: By = None,
+    external: External = None,
+    sensitivity: Sensitivity = None,
+    max_error: MaxError = None,
 ) -> None:
-    """Measure models from their scores. A table has a `label` column, and a score column for each class."""
+    """Check and measure models from their scores. A table has a `label` column, and a score column for each class."""
     from capsnb.study import Study
 
     summary = Study(
@@ -43,6 +47,10 @@ def evaluate(
         table=table,
         classes=classes,
         pixels=pixels,
+        by=by,
+        external=external,
+        sensitivity=sensitivity,
+        max_error=max_error,
     ).summary()
     if as_json:
         print(json.dumps(summary, indent=1, allow_nan=False))
@@ -55,6 +63,7 @@ def _show(summary: dict[str, Any]) -> None:
     from rich.table import Column
     from rich.table import Table as Grid
 
+    from capsnb.checks import in_lines
     from capsnb.reporting.exports import HEADLINES, RATES, written
     from capsnb.verdicts import Finding
 
@@ -70,7 +79,8 @@ def _show(summary: dict[str, Any]) -> None:
     data, models = summary["data"], summary["models"]
     tested = sum(row["support"] for row in next(iter(models.values()))["per_class"].values())
     lines = [f"{tested:,} test rows in {len(data['classes']):,} classes.", *data["notes"]]
-    for line in (*lines, *(f"Warning: {warning}" for warning in data["warnings"])):
+    lines += [f"Warning: {warning}" for warning in data["warnings"]]
+    for line in (*lines, "", *in_lines(summary["answer"], summary["checks"])):
         print(plain(line))
     rows = [[title, *(written(model[key]) for model in models.values())] for key, title in HEADLINES.items()]
     table("Overall, with 95% intervals", ["", *models], rows)
@@ -83,9 +93,8 @@ def _show(summary: dict[str, Any]) -> None:
         for note in (*model["notes"], *([f"Warning: {name} {model['flag']}."] if model["flag"] else [])):
             print(plain(note))
     pairs = {f"{first}-beats-{second}" for first in models for second in models}
-    judged = [Finding.from_json(finding) for finding in summary["findings"]]
-    paired = [finding for finding in judged if finding.id in pairs]
-    others = [finding for finding in judged if finding.id not in pairs and finding.effect]
-    for title, findings in (("Findings", others), ("Comparisons, paired on the same rows", paired)):
-        if findings:
-            table(title, ["verdict", "finding"], [[finding.label, finding.text] for finding in findings])
+    paired = [
+        Finding.from_json(finding) for finding in summary["findings"] if finding["id"] in pairs and finding["effect"]
+    ]
+    if paired:
+        table("Comparisons, paired on the same rows", ["verdict", "finding"], [[one.label, one.text] for one in paired])

@@ -8,8 +8,12 @@ from typer import Option
 
 from capsnb.atomic import write_whole
 from capsnb.cli.options import (
+    Augment,
     Classes,
+    ClassWeights,
     Data,
+    Epochs,
+    External,
     Folds,
     Group,
     Id,
@@ -56,6 +60,10 @@ def train(
     table: Table = None,
     classes: Classes = None,
     pixels: Pixels = None,
+    external: External = None,
+    epochs: Epochs = None,
+    augment: Augment = False,
+    class_weights: ClassWeights = False,
 ) -> None:
     """Make the evidence, and no report. With no --data, the reference and paper profiles cover the papers' data."""
     work = _work(
@@ -74,6 +82,10 @@ def train(
         table=table,
         classes=classes,
         pixels=pixels,
+        external=external,
+        epochs=epochs,
+        augment=augment,
+        class_weights=class_weights,
     )
     weights = weights or out is not None or run is not None
     if run is not None:
@@ -141,7 +153,7 @@ def _copy_models(study: "Study", studies: tuple[str, ...], out: Path, only: str 
     import filecmp
     import shutil
 
-    firsts = [job.spec for job in study.jobs("core") if job in study.jobs(studies) and job.probes]
+    firsts = [job.spec for job in study.jobs("core") if job in study.jobs(studies) and "size" in job.probes]
     out.mkdir(parents=True, exist_ok=True)
     for spec in (spec for spec in firsts if only in (None, spec.key) and not spec.model.own):
         source, target = study.store.path("models", spec.key), out / f"{spec.model.name}.keras"

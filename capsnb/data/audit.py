@@ -6,7 +6,7 @@ import numpy as np
 
 from capsnb.data.dataset import Dataset
 from capsnb.data.splits import SEED, default_split, split_rows
-from capsnb.evidence import TEST, TRAIN, Card, Run, Scored
+from capsnb.evidence import TEST, TRAIN, Card, Scored
 
 PARTS = ("training", "validation", "test")  # by their codes
 MOST_SETS, MOST_COPIES = 200, 20  # how many duplicates the audit names
@@ -14,6 +14,10 @@ SHORTCUT_ROWS = 15_000
 SHORTCUT_MARGIN = 0.05  # a smaller lead over guessing isn't worth a warning
 IMBALANCE = 10
 FEW = 5
+NOT_TOLD_UNSEEN = (
+    "Nobody said which images the trained models never saw. If they were trained on the test images, every figure "
+    "here is too good. Name the unseen images with `unseen=`, or give data with a test part."
+)
 
 
 def make_card(data: Dataset, by: str | None = None) -> Card:
@@ -26,7 +30,7 @@ def make_card(data: Dataset, by: str | None = None) -> Card:
     def counts(labels: np.ndarray) -> dict[str, int]:
         return dict(zip(data.class_names, np.bincount(labels, minlength=len(data.class_names)).tolist(), strict=True))
 
-    audit = {
+    audit: dict[str, Any] = {
         "classes": data.class_names,
         "counts": counts(data.y),
         "parts": {name: counts(data.y[parts == part]) for part, name in enumerate(PARTS)},
@@ -40,7 +44,10 @@ def make_card(data: Dataset, by: str | None = None) -> Card:
         "groups": None if data.groups is None else _groups(data.groups, parts),
         "shortcut": _shortcut(data, parts, data.groups if by == "group" else None),
     }
-    audit["warnings"] = [*_leak_warnings(audit, by), *_count_warnings(audit), *data.notes]
+    if data.originals:
+        audit["original_size"] = list(data.originals.size)
+    relabelled = _duplicate_warnings(audit, "labels")
+    audit["warnings"] = [*checked_warnings(audit, by), *relabelled, *_count_warnings(audit), *data.notes]
     shape = data.x.shape[1:]
     return Card(data.name, tuple(data.class_names), data.y, parts, audit, by, data.fingerprint, shape, data.hashes)
 
@@ -56,7 +63,8 @@ def _shortcut(data: Dataset, parts: np.ndarray, groups: np.ndarray | None) -> di
     """Noyan's (2022) test: how well a random forest tells the classes apart from eight border pixels."""
     from sklearn.ensemble import RandomForestClassifier
 
-    from capsnb.metrics.measures import estimates
+    from capsnb.metrics import rate_interval
+    from capsnb.metrics.measures import balanced_accuracy
 
     shuffled = np.random.RandomState(SEED).permutation(len(parts))
     train, test = (shuffled[parts[shuffled] == part][:SHORTCUT_ROWS] for part in (TRAIN, TEST))
@@ -68,15 +76,12 @@ def _shortcut(data: Dataset, parts: np.ndarray, groups: np.ndarray | None) -> di
     votes[:, forest.classes_] = forest.predict_proba(features[test])
     shares = np.maximum(np.bincount(data.y[train], minlength=votes.shape[1]), 1)
 
-    def measured(scores: np.ndarray, name: str) -> dict[str, float | None]:
-        scored = Scored(test, labels, scores, None if groups is None else groups[test])
-        return estimates([Run("border", "labels", scored)])[0][name].to_json()
-
+    # Dividing by the classes' shares keeps the forest from hiding a rare class's mark behind the largest class.
+    evenly = Scored(test, labels, votes / shares, None if groups is None else groups[test])
     return {
-        "accuracy": measured(votes, "accuracy"),
+        "accuracy": rate_interval(votes.argmax(1) == labels, groups=evenly.groups).to_json(),
         "baseline": float(np.bincount(labels).max() / len(test)),
-        # Dividing by the classes' shares keeps the forest from hiding a rare class's mark behind the largest class.
-        "balanced_accuracy": measured(votes / shares, "balanced_accuracy"),
+        "balanced_accuracy": balanced_accuracy([evenly]).to_json(),
         "guessing": 1 / len(np.unique(labels)),
         "test_images": len(test),
     }
@@ -114,7 +119,8 @@ def _count_duplicates(data: Dataset, parts: np.ndarray, sets: list[np.ndarray]) 
     }
 
 
-def _leak_warnings(audit: dict[str, Any], by: str) -> list[str]:
+def checked_warnings(audit: dict[str, Any], by: str) -> list[str]:
+    """The warnings of a shortcut or a leak, which a report gives as checks."""
     warnings, tested = [], sum(audit["parts"]["test"].values())
     shortcut = audit["shortcut"]
     balanced, guessing = shortcut["balanced_accuracy"], shortcut["guessing"]
@@ -131,14 +137,17 @@ def _leak_warnings(audit: dict[str, Any], by: str) -> list[str]:
             f"{groups['test_images']:,} of the {tested:,} test images share a group with an image used in training. "
             + ("Split by group." if by == "image" else "Keep each group in one part.")
         )
+    return warnings + _duplicate_warnings(audit, "parts")
+
+
+def _duplicate_warnings(audit: dict[str, Any], across: str) -> list[str]:
+    warnings = []
     for kind, found in audit["duplicates"].items():
-        leak = f"in more than one part, with {_count(found['test_images'], 'test image')}"
-        for across, fault in (("parts", leak), ("labels", "under more than one label")):
-            if count := found[f"across_{across}"]:
-                pairs = [pair for example in found["examples"] if (pair := _differing(example, across))]
-                warnings.append(
-                    f"{_count(count, 'set')} of {kind} duplicates {fault}: {_some(pairs[:2], count, '; ')}."
-                )
+        if count := found[f"across_{across}"]:
+            leak = f"in more than one part, with {_count(found['test_images'], 'test image')}"
+            fault = leak if across == "parts" else "under more than one label"
+            pairs = [pair for example in found["examples"] if (pair := _differing(example, across))]
+            warnings.append(f"{_count(count, 'set')} of {kind} duplicates {fault}: {_some(pairs[:2], count, '; ')}.")
     return warnings
 
 

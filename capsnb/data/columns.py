@@ -40,6 +40,11 @@ def part_named(name: str) -> int | None:
     return (TRAIN, VALIDATION, TEST)[match.lastindex - 1] if match and match.lastindex else None
 
 
+def is_external(name: str) -> bool:
+    """Whether a split's name marks rows from another source."""
+    return name.casefold().startswith("external")
+
+
 def resolve(place: str, cells: pd.DataFrame, told: Told, found: dict[str, str] | None = None) -> dict[str, str]:
     """Each role's column, beside those `found` already: as told, or else the only candidate. Several are a question."""
     answers = {role: getattr(told, role) for role in _MEANING if getattr(told, role) is not None}
@@ -115,7 +120,7 @@ def _candidates(role: str, cells: pd.DataFrame) -> list[str]:
     """The columns of the best rank that has any. Columns that say the same count once."""
     ranks = [[name for word in rank.split() for name in cells if heading(name) == word] for rank in HEADINGS[role]]
     if role == "split":  # whatever its heading, a column of train and test is one
-        ranks.append([name for name in cells if all(part_named(cell) is not None for cell in cells[name].unique())])
+        ranks.append([name for name in cells if _are_parts(cells[name].unique())])
     if role not in ("label", "id"):  # fractions are scores, whatever the column is called
         ranks = [[name for name in rank if not _has_fractions(cells[name])] for rank in ranks]
     distinct: list[str] = []
@@ -123,6 +128,11 @@ def _candidates(role: str, cells: pd.DataFrame) -> list[str]:
         if not any(are_one_to_one(cells[name], cells[other]) for other in distinct):
             distinct.append(name)
     return distinct
+
+
+def _are_parts(names: Iterable[str]) -> bool:
+    parts = {part_named(name) for name in names if not is_external(name)}
+    return bool(parts) and None not in parts
 
 
 def _spare(cells: pd.DataFrame, roles: dict[str, str]) -> list[str]:

@@ -4,6 +4,7 @@ import hashlib
 import json
 import zipfile
 import zlib
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +16,7 @@ import pandas as pd
 from capsnb.atomic import write_whole
 from capsnb.data import limits
 from capsnb.data.images import pixels
+from capsnb.data.images.originals import AtSize, Originals
 from capsnb.errors import InputError
 from capsnb.evidence import TEST, TRAIN, VALIDATION
 from capsnb.misreadings import are_indices
@@ -45,6 +47,9 @@ class Dataset:
     credit: str = ""
     metadata: pd.DataFrame | None = None  # the other columns of a table of labels, as text
     stated: list[str] = field(default_factory=list)  # how the files were read, where that needs no warning
+    group_names: list[str] | None = None  # for each code in `groups`
+    originals: Originals | None = None  # where `x` was shrunk from
+    external: dict[str, "Dataset"] = field(default_factory=dict)  # other sources to test on, by their probes' tags
 
     def __repr__(self) -> str:
         shape = "×".join(map(str, self.x.shape[1:]))
@@ -64,6 +69,39 @@ class Dataset:
             digest.update(b"-" if values is None else b"+" + np.asarray(values).astype("<u8").tobytes())
         return digest.hexdigest()[:16]
 
+    def at_size(self, shape: tuple[int, ...]) -> "Dataset":
+        """The data set as a model of this input shape sees it. Its `x` reads rows only as they are asked for."""
+        if self.x.shape[1:] == tuple(shape):
+            return self
+        images, sized = AtSize(self._largest, len(self.x), shape), copy(self)
+        vars(sized).update(x=images, hashes=self.hashes, fingerprint=self.fingerprint)
+        return sized
+
+    def pictures(self, rows: np.ndarray, side: int) -> np.ndarray:
+        """These rows as near to their original size as `side` allows."""
+        height, width = self._largest.size
+        shape = pixels.scaled_shape(height, width, min(side, max(height, width)))
+        return self._largest.read(rows, (*shape, self.x.shape[3]))
+
+    @cached_property
+    def _largest(self) -> Originals:
+        if self.originals and self.originals.at_hand:
+            return self.originals
+        return Originals(self.x.shape[1:3], array=self.x)
+
+    def take(self, rows: np.ndarray) -> "Dataset":
+        """Some of the images."""
+        return replace(
+            self,
+            x=self.x[rows],
+            y=self.y[rows],
+            names=self.names and [self.names[row] for row in rows],
+            groups=None if self.groups is None else self.groups[rows],
+            split=None if self.split is None else self.split[rows],
+            metadata=None if self.metadata is None else self.metadata.iloc[rows].reset_index(drop=True),
+            originals=self.originals and self.originals.take(rows),
+        )
+
 
 def from_arrays(name: str, x: Any, y: Any, class_names: Any = None, groups: Any = None, **rest: Any) -> Dataset:
     """Check and convert arrays. Labels may be integers, text or one-hot rows."""
@@ -76,8 +114,10 @@ def from_arrays(name: str, x: Any, y: Any, class_names: Any = None, groups: Any 
     for what, values in {"y": y, "group": groups, "name": rest.get("names"), "split": rest.get("split")}.items():
         if values is not None and np.shape(values) != (len(x),):
             raise InputError(f"{name}: {what} has shape {np.shape(values)} for {len(x):,} images. Give one for each.")
-    codes = None if groups is None else np.unique(groups, return_inverse=True)[1].astype(np.int64)
-    return Dataset(name, x, y, classes, groups=codes, **rest)
+    if groups is not None:
+        group_names, codes = np.unique(groups, return_inverse=True)
+        rest = {"groups": codes.astype(np.int64), "group_names": _text(group_names)} | rest
+    return Dataset(name, x, y, classes, **rest)
 
 
 def _encode(name: str, y: np.ndarray, class_names: Any) -> tuple[np.ndarray, list[str]]:
@@ -175,14 +215,22 @@ def from_stored(path: Path, arrays: dict[str, np.ndarray]) -> Dataset:
         names=_text(arrays["name"].ravel()) if "name" in arrays else None,
         split=None if split is None else STORED_PARTS[split.astype(int)],
         metadata=pd.DataFrame(about["metadata"]) if "metadata" in about else None,
-        **{key: about[key] for key in ("skipped", "notes", "credit", "stated") if key in about},
+        originals=Originals(**about["originals"]) if "originals" in about else None,
+        **{key: about[key] for key in ("skipped", "notes", "credit", "stated", "group_names") if about.get(key)},
     )
 
 
-def save_dataset(data: Dataset, path: str | Path) -> None:
-    """Write an `.npz` that `load_dataset` reads back whole. The file appears complete or not at all."""
+def save_dataset(data: Dataset, path: str | Path, with_originals: bool = False) -> None:
+    """Write an `.npz` that `load_dataset` reads back whole. The file appears complete or not at all.
+
+    `with_originals` adds where the full-size files lie, which is of use only on this machine.
+    """
     about = {"format": FORMAT, "name": data.name, "skipped": data.skipped, "notes": data.notes, "credit": data.credit}
     about["stated"] = data.stated
+    if data.groups is not None and data.group_names:
+        about["group_names"] = [data.group_names[code] for code in np.unique(data.groups)]
+    if with_originals and data.originals:
+        about["originals"] = data.originals.to_json()
     if data.metadata is not None:
         about["metadata"] = data.metadata.to_dict("list")
     split = None if data.split is None else np.argsort(STORED_PARTS).astype(np.int8)[data.split]

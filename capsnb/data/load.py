@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from capsnb.data.dataset import Dataset, check_classes, from_arrays, from_stored, in_order, read_arrays
+from capsnb.data.images.originals import Originals
 from capsnb.data.images.pixels import Size, conform, scaled_shape
 from capsnb.data.named import NAMED, MissingData, digits, named_path
 from capsnb.errors import InputError, checks_keywords
@@ -45,7 +46,7 @@ def as_dataset(data: Dataset | str | Path | tuple, size: Size = 28, told: Told =
 
             read = read_dataset(path, size, told=told)
             return as_dataset(read, size if isinstance(size, tuple) else None, Told(classes=told.classes))
-    if {told.label, told.group, told.id, told.table} - {None, NONE}:
+    if told.about_a_table:
         raise InputError("--label, --group, --id and --table are for tables, and this data has none. Leave them out.")
     if isinstance(data, tuple | list) and len(data) in (2, 3):
         data = from_arrays("arrays", *data)
@@ -62,7 +63,8 @@ def as_dataset(data: Dataset | str | Path | tuple, size: Size = 28, told: Told =
     if x is data.x:
         return data
     enlarged = [f"The images were enlarged from {height}×{width}, which adds no detail."] * (x.shape[1] > height)
-    return replace(data, x=x, notes=data.notes + enlarged)
+    originals = data.originals or (Originals((height, width), array=data.x) if x.shape[1] < height else None)
+    return replace(data, x=x, notes=data.notes + enlarged, originals=originals)
 
 
 def load_images(

@@ -1,6 +1,6 @@
 """Figures, tables, sentences and verdicts as HTML, for JupyterLab and for the built pages alike.
 
-The build sets `CAPSNB_PAPER`, the start of a file name under which each figure is also saved as PDF.
+The build sets `CAPSNB_PAPER`, the start of a file name under which each figure with a title is also saved as PDF.
 """
 
 import itertools
@@ -20,7 +20,9 @@ from capsnb.drawing.tables import as_text
 from capsnb.verdicts.records import NEWS_IN_WORDS
 
 _WIDGET = "application/vnd.jupyter.widget-view+json"
+SAVED = "application/vnd.capsnb.figure+json"  # the output that tells the build of a PDF
 _INTERVAL = re.compile(r"\([-\d.%]+ to [-\d.%]+\)")
+_NOTHING = "There is nothing to report here for these models and data."
 _numbers = itertools.count(1)
 
 
@@ -47,27 +49,38 @@ def caption_of(fig: Figure) -> str:
 
 @styled
 def show_figure(fig: Figure, caption: str, alt: str | None = None) -> None:
-    emit(over_caption(image(fig, alt), caption), caption)
-    if stem := os.environ.get("CAPSNB_PAPER"):
-        fig.set_layout_engine("none")  # it has just been laid out
-        fig.savefig(f"{stem}-{next(_numbers)}.pdf", dpi=200, metadata={"Title": caption, "CreationDate": None})
+    html, title = over_caption(image(fig, alt), caption), getattr(fig, "title", "")
+    if not (title and (stem := os.environ.get("CAPSNB_PAPER"))):
+        return emit(html, caption)
+    file = f"{stem}-{next(_numbers)}.pdf"
+    fig.set_layout_engine("none")  # it has just been laid out
+    fig.savefig(file, dpi=200, metadata={"Title": title, "Subject": caption, "CreationDate": None})
+    emit(html, caption, also={SAVED: {"file": file, "title": title, "caption": caption}})
 
 
 def show_table(frame: pd.DataFrame, caption: str) -> None:
-    """Show a table, with its index unless that only numbers the rows. Undefined values are dashes."""
-    frame = as_text(frame)
+    emit(table_html(frame, caption), as_text(frame).to_string())
+
+
+def table_html(frame: pd.DataFrame, caption: str = "") -> str:
+    """A table, with its index unless that only numbers the rows. Undefined values are dashes."""
+    caption, frame = caption or frame.attrs.get("caption", ""), as_text(frame)
     numbered = isinstance(frame.index, pd.RangeIndex) and frame.index.name is None
     if not numbered and frame.index.nlevels == frame.columns.nlevels == 1 and frame.columns.name is None:
         frame = frame.rename_axis(index=None, columns=frame.index.name)  # one row of headings, not two
     cells = frame.fillna(float("nan")).to_html(index=not numbered, border=0, na_rep="–", float_format=_number)
     cells = _INTERVAL.sub(r'<span style="white-space:nowrap;font-size:.8em">\g<0></span>', cells)
-    emit(over_caption(f'<div class="capsnb-table" tabindex="0">{cells}</div>', caption), frame.to_string())
+    return over_caption(f'<div class="capsnb-table" tabindex="0">{cells}</div>', caption)
 
 
 def say(text: str, warning: bool = False) -> None:
     """Show a computed sentence, or a warning."""
-    style = ' style="border-left:4px solid #e69f00;padding:.4em .8em;background:#e69f0022"' if warning else ""
-    emit(f"<p{style}>{'<strong>Warning.</strong> ' * warning}{escape(text)}</p>", text)
+    emit(warning_html(text) if warning else f"<p>{escape(text)}</p>", text)
+
+
+def warning_html(text: str) -> str:
+    style = "border-left:4px solid #e69f00;padding:.4em .8em;background:#e69f0022"
+    return f'<p style="{style}"><strong>Warning.</strong> {escape(text)}</p>'
 
 
 def show_findings(findings: Iterable[Any], title: str = "", folded: bool = False) -> None:
@@ -76,16 +89,19 @@ def show_findings(findings: Iterable[Any], title: str = "", folded: bool = False
     With a title the list is short: it can be folded, and each finding opens on its evidence.
     """
     fields = [one if isinstance(one, Mapping) else vars(one) for one in findings]
-    pairs = [(NEWS_IN_WORDS.get(one.get("news", "")) or one["verdict"], one["text"]) for one in fields]
-    if not pairs:
-        return say("There is nothing to report here for these models and data.")
+    emit(findings_html(fields, title, folded), "\n".join(f"{_label(one)}: {one['text']}" for one in fields) or _NOTHING)
+
+
+def findings_html(findings: Iterable[Mapping[str, Any]], title: str = "", folded: bool = False) -> str:
     items = ""
-    for verdict, text in pairs:
-        claim, stop, evidence = escape(text).partition(". ")
-        item = f"{_badge(verdict)} {claim}{stop}"
+    for finding in findings:
+        claim, stop, evidence = escape(finding["text"]).partition(". ")
+        item = f"{_badge(_label(finding))} {claim}{stop}"
         items += f"<li>{_details(item, evidence) if title and evidence else item + evidence}</li>"
+    if not items:
+        return f"<p>{_NOTHING}</p>"
     html = f'<ul class="capsnb-verdicts">{items}</ul>'
-    emit(_details(escape(title), html, not folded) if title else html, "\n".join(map(": ".join, pairs)))
+    return _details(escape(title), html, not folded) if title else html
 
 
 def claim_cards(claims: Iterable[Mapping[str, Any]]) -> None:
@@ -106,9 +122,9 @@ def claim_cards(claims: Iterable[Mapping[str, Any]]) -> None:
     emit(html, "\n".join(plain))
 
 
-def emit(html: str, plain: str, widget: Any = None) -> None:
+def emit(html: str, plain: str, widget: Any = None, also: Mapping[str, Any] | None = None) -> None:
     """Display HTML with plain text beside it, and a widget that takes its place under a live kernel."""
-    forms: dict[str, Any] = {"text/html": without_maths(html), "text/plain": plain}
+    forms: dict[str, Any] = {"text/html": without_maths(html), "text/plain": plain, **(also or {})}
     if widget is not None:
         forms[_WIDGET] = {"version_major": 2, "version_minor": 0, "model_id": widget.model_id}
     display(forms, raw=True)
@@ -124,6 +140,10 @@ def over_caption(html: str, caption: str) -> str:
 
 def _number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.1e}" if 0 < abs(value) < 0.0005 else f"{value:.3f}"
+
+
+def _label(finding: Mapping[str, Any]) -> str:
+    return NEWS_IN_WORDS.get(finding.get("news", "")) or finding["verdict"]
 
 
 def _badge(verdict: str) -> str:

@@ -44,7 +44,7 @@ def source(fig: Figure) -> str:
 
 def alt_text(fig: Figure) -> str:
     """Alternative text, from a figure's titles and axis labels."""
-    parts = [fig.get_suptitle()]
+    parts = [getattr(fig, "title", ""), fig.get_suptitle()]
     for ax in fig.axes:
         axes = " against ".join(filter(None, [ax.get_ylabel(), ax.get_xlabel()]))
         parts += [ax.get_title("left"), ax.get_title(), axes]

@@ -20,6 +20,7 @@ Where = Axes | Sequence[Axes] | np.ndarray | None  # the `ax` of every figure
 class CaptionedFigure(Figure):
     """A figure that pyplot never sees. It shows as a cell's result, and `show` puts its caption under it."""
 
+    title: str = ""  # what it shows, which also names its file
     caption: str = ""
     warnings: Sequence[str] = ()
 
@@ -37,10 +38,10 @@ def figure(rows: int = 1, cols: int = 1, width: float = 7.2, height: float | Non
     return fig, fig.subplots(rows, cols, **subplots)
 
 
-def captioned(fig: Figure, *sentences: str, warnings: Iterable[str] = ()) -> Figure:
-    """Say how to read a figure. One that the caller made is left as it is."""
+def captioned(fig: Figure, *sentences: str, title: str = "", warnings: Iterable[str] = ()) -> Figure:
+    """Say how to read a figure, and what it shows. One that the caller made is left as it is."""
     if isinstance(fig, CaptionedFigure):
-        fig.caption, fig.warnings = " ".join(filter(None, sentences)), list(warnings)
+        fig.title, fig.caption, fig.warnings = title, " ".join(filter(None, sentences)), list(warnings)
     return fig
 
 

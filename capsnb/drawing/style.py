@@ -22,6 +22,13 @@ _NETWORKS = {
     "vcapst": "#e69f00",
     "capsem": "#56b4e9",
 }
+_LATER = {
+    "efficient": "#009e73",
+    "resnet18": "#332288",
+    "resnet18-caps": "#6699cc",
+    "dinov2": "#882255",
+    "dinov2-caps": "#cc6677",
+}
 _SPARE = ["#332288", "#cc6677", "#117733", "#999933", "#aa4499", "#44aa99", "#882255", "#6699cc"]
 _CLASSES = [*(c for name, c in _NETWORKS.items() if name != "cnnwp"), "#332288", "#999933", "#882255", "#555555"]
 # By a finding's label. Green and red are kept for what is good and bad for the user.
@@ -36,6 +43,7 @@ VERDICT_COLOURS = {
     "not assessed": "#737373",
     "warning": "#8a5a00",
 }
+STATUS_COLOURS = {"problem": "#b3261e", "caution": "#8a5a00", "ok": "#00694d", "not run": "#737373"}
 # Tried in turn for characters that Matplotlib's own font lacks
 _FALLBACK_FONTS = ["Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "Microsoft YaHei", "Arial Unicode MS"]
 _SETTINGS: dict[Any, Any] = {
@@ -85,7 +93,7 @@ def colours(models: Iterable[str]) -> dict[str, str]:
         start = zlib.crc32(model.encode()) % len(_SPARE)
         preferred = _SPARE[start:] + _SPARE[:start]
         least_used = min(preferred, key=list(chosen.values()).count)
-        chosen[model] = _NETWORKS.get(model, least_used)
+        chosen[model] = (_NETWORKS | _LATER).get(model, least_used)
     return chosen
 
 

@@ -17,6 +17,8 @@ from capsnb.transforms import canvas_shape
 # Fitted to runs of every network on two cores of an AMD EPYC, where it is right to within a factor of about two
 SECONDS_TO_START, SECONDS_PER_OPERATION, SECONDS_PER_FLOAT, SECONDS_PER_UPDATE = 10.0, 2.2e-12, 5.2e-9, 1.2e-8
 BYTES_TO_START, BYTES_PER_PARAMETER, BYTES_PER_FLOAT = 1.1e9, 48, 36
+BYTES_FOR_A_BACKBONE = 1.5e9
+AUGMENTED_COPIES = 2  # of each training image, for a backbone, which must look at every one
 
 
 def input_shape(spec: RunSpec, shape: tuple[int, ...]) -> tuple[int, ...]:
@@ -27,7 +29,8 @@ def _costs(spec: RunSpec, card: Card) -> list[layouts.Cost]:
     """A user's architecture is unknown until it is built, so a narrow `cnnwp` stands in for it."""
     if isinstance(spec.model, OwnModel):
         return layouts.costs(ModelSpec("cnnwp", 0.25), (*[max(8, *card.shape[:2])] * 2, 3), len(card.classes))
-    return layouts.costs(spec.model, input_shape(spec, card.shape), len(card.classes))
+    costs = layouts.costs(spec.model, input_shape(spec, card.shape), len(card.classes))
+    return [cost for cost in costs if cost.name != "backbone"]  # which is never trained
 
 
 def _rounds(spec: RunSpec) -> float:
@@ -43,7 +46,14 @@ def seconds(spec: RunSpec, card: Card) -> float:
         + cost.parameters * SECONDS_PER_UPDATE / spec.training.batch
         for cost in _costs(spec, card)
     )
-    return SECONDS_TO_START + images * each
+    return SECONDS_TO_START + images * each + _backbone_seconds(spec, card)
+
+
+def _backbone_seconds(spec: RunSpec, card: Card) -> float:
+    """The first run of a head computes the features, unless the cache has them."""
+    if not (backbone := layouts.backbone(spec.model)) or spec.seed or spec.data.fold:
+        return 0.0
+    return len(card.labels) * (1 + AUGMENTED_COPIES * spec.training.augment) * layouts.BACKBONES[backbone].seconds
 
 
 def memory(spec: RunSpec, card: Card) -> float:
@@ -52,6 +62,7 @@ def memory(spec: RunSpec, card: Card) -> float:
     network = sum(
         c.parameters * BYTES_PER_PARAMETER + spec.training.batch * c.floats * BYTES_PER_FLOAT * rounds for c in costs
     )
+    network += BYTES_FOR_A_BACKBONE * bool(layouts.backbone(spec.model))
     return BYTES_TO_START + network + len(card.labels) * card.shape[0] * card.shape[1] * card.shape[2]
 
 

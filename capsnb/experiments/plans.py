@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from capsnb import layouts
 from capsnb.errors import InputError, choose
 from capsnb.evidence import TRAIN, Card
-from capsnb.experiments.profiles import Profile, Recipe
+from capsnb.experiments.profiles import Profile, Recipe, Steering
 from capsnb.experiments.sampling import CAPTURE, IMBALANCE, imbalance_counts
 from capsnb.specs import AnyModel, DataSpec, Job, ModelSpec, OwnModel, RunSpec, TrainSpec, default_routings
 
@@ -14,6 +14,7 @@ _BIAS_MODELS = ("cnnwp", "vcapss", "vcapsd", "vcapst", "capsem")
 # Each study, and its models unless the user names others
 STUDIES = {
     "core": ("di", "dr", "cnnwp"),
+    "corruption": ("di", "dr", "cnnwp"),
     "routing": ("di", "dr"),
     "ablation": ("di",),
     "capture": _BIAS_MODELS,
@@ -21,19 +22,28 @@ STUDIES = {
 }
 # Narrow copies of the core models, with three seeds. They have no chapter, and lend their variance to other studies.
 REPEATS = "repeats"
+EXTERNAL = "external"  # the core runs, scored on other sources but not probed
 CORE_PROBES = ("reconstruction", "clusters", "layers", "saliency", "size")
+WITHOUT_CHAPTERS = (REPEATS, EXTERNAL)
 SMALL_SET = 5000  # training rows
 
 
 def study_names(studies: str | Iterable[str]) -> tuple[str, ...]:
     """Checked names in the book's order, from a list, from "core,routing" or from "all"."""
     names = [name.strip() for name in (studies.split(",") if isinstance(studies, str) else studies)]
-    chosen = {choose("study", name, [*STUDIES, "all", REPEATS]) for name in names}
-    return tuple(name for name in (*STUDIES, REPEATS) if name in chosen or ("all" in chosen and name != REPEATS))
+    chosen = {choose("study", name, [*STUDIES, "all", *WITHOUT_CHAPTERS]) for name in names}
+    chosen |= set(STUDIES) if "all" in chosen else set()
+    return tuple(name for name in (*STUDIES, *WITHOUT_CHAPTERS) if name in chosen)
+
+
+def reported(studies: str | Iterable[str]) -> tuple[str, ...]:
+    """`study_names` for a report. Corruptions test the core study's models, so they bring that study with them."""
+    names = study_names(studies)
+    return study_names([*names, "core"]) if "corruption" in names else names
 
 
 def network(name: str) -> ModelSpec:
-    return ModelSpec(choose("model", name, layouts.NETWORKS), routings=default_routings(name))
+    return ModelSpec(choose("model", name, layouts.MODELS), routings=default_routings(name))
 
 
 def why_not(study: str, model: AnyModel) -> str | None:
@@ -42,9 +52,11 @@ def why_not(study: str, model: AnyModel) -> str | None:
         return "the ablation removes the layers of di"
     if study in ("routing", "imbalance", REPEATS) and model.pretrained:
         return "the study retrains each model, and this one came trained"
+    if study in ("routing", "capture") and layouts.backbone(model):
+        return "the study trains whole networks, and this one's backbone is frozen"
     if study == "routing":
         routed = model.origin == "routed" if isinstance(model, OwnModel) else layouts.routing(model.name)
-        return None if routed else "it has no routing"
+        return None if routed else "it has no routing iterations"
     return None
 
 
@@ -56,13 +68,15 @@ class Plan:
     seeds: int = 0
     folds: int = 0
     finished: frozenset[str] | None = None  # if given, the keys of the only runs to plan after a first seed
+    steering: Steering | None = None
+    external: tuple[str, ...] = ()  # the probes that score other sources
 
     def candidates(self, study: str) -> tuple[AnyModel, ...]:
-        return self.models or tuple(map(network, STUDIES["core" if study == REPEATS else study]))
+        return self.models or tuple(map(network, STUDIES.get(study, STUDIES["core"])))
 
     def jobs(self, study: str) -> list[Job]:
         """A study's runs. Probes look at the first seed's model, except for the capture study's curves."""
-        make = getattr(self, f"_{choose('study', study, [*STUDIES, REPEATS])}")
+        make = getattr(self, f"_{choose('study', study, [*STUDIES, *WITHOUT_CHAPTERS])}")
         jobs = [job for model in self.candidates(study) if not why_not(study, model) for job in make(model)]
         for job in jobs:
             if job.spec.model.pretrained and self.folds:
@@ -83,7 +97,16 @@ class Plan:
         if self._training_rows <= SMALL_SET:
             recipe = replace(recipe, seeds=max(recipe.seeds, self.profile.small_set_seeds))
         for fold in range(self.folds or 1):
-            yield from self._seeded(model, recipe, () if fold else CORE_PROBES, fold=fold)
+            for job in self._seeded(model, recipe, () if fold else CORE_PROBES, fold=fold):
+                yield job if fold else replace(job, probes=(*job.probes, *self.external))
+
+    def _corruption(self, model: AnyModel) -> Iterator[Job]:
+        first, *others = self._external(model)
+        yield replace(first, probes=("corruption", *first.probes))
+        yield from (job for job in others if job.probes)
+
+    def _external(self, model: AnyModel) -> Iterator[Job]:
+        return (replace(job, probes=self.external) for job in self._core(model) if not job.spec.data.fold)
 
     def _repeats(self, model: AnyModel) -> Iterator[Job]:
         return self._seeded(model, replace(self.profile.sweeps, seeds=3), ())
@@ -129,9 +152,12 @@ class Plan:
         if model.pretrained:
             yield Job(RunSpec(model, TrainSpec(epochs=0), data), probes, self.profile.sample)
             return
+        if layouts.backbone(model):
+            recipe = replace(self.profile.heads, seeds=recipe.seeds)
+            data = replace(data, originals="×".join(map(str, self.card.audit.get("original_size", ()))))
         if isinstance(model, ModelSpec):
             model = replace(model, width=recipe.width, stride=recipe.stride)
-        training = recipe.training(model.name, rows or self._training_rows)
+        training = recipe.training(model.name, rows or self._training_rows, self.steering)
         for seed in range(self.seeds or recipe.seeds):
             spec = RunSpec(model, training, data, seed)
             if not seed or self.finished is None or spec.key in self.finished:

@@ -9,6 +9,15 @@ SHORTEST_EPOCH = 40  # steps, so that batch statistics settle even on a tiny set
 
 
 @dataclass(frozen=True)
+class Steering:
+    """What a user changes in every schedule."""
+
+    epochs: int = 0  # passes over the training images, or 0 for the profile's own schedule
+    augment: bool = False
+    class_weights: bool = False
+
+
+@dataclass(frozen=True)
 class Recipe:
     """The size and schedule of one study's runs."""
 
@@ -21,8 +30,16 @@ class Recipe:
     stride: int = 1  # of the first convolution
     held_out: int = 0  # the most validation rows, and the most test rows, to score; 0 for all
 
-    def training(self, network: str, rows: int) -> TrainSpec:
+    def training(self, network: str, rows: int, steering: Steering | None = None) -> TrainSpec:
         """The schedule for this many training rows. The learning rate falls to a tenth by the last epoch."""
+        schedule, steering = self._schedule(network, rows), steering or Steering()
+        if steering.epochs:
+            length = schedule.images and max(rows, SHORTEST_EPOCH * self.batch)
+            decay = _decay(steering.epochs) if self.images else schedule.decay
+            schedule = replace(schedule, epochs=steering.epochs, images=length, decay=decay)
+        return replace(schedule, augment=steering.augment, class_weights=steering.class_weights)
+
+    def _schedule(self, network: str, rows: int) -> TrainSpec:
         if not self.images:
             # Only the first paper gives a start, and stacked routing stays at chance from it.
             return TrainSpec(published=network in ("di", "dr"), learning_rate=layouts.learning_rate(network))
@@ -30,7 +47,11 @@ class Recipe:
         length = min(max(rows, SHORTEST_EPOCH * self.batch), self.images // fewest)
         epochs = min(most, self.images // length)
         rate = round(self.learning_rate * layouts.learning_rate(network) / layouts.learning_rate("di"), 6)
-        return TrainSpec(epochs, length, self.batch, rate, decay=round(0.1 ** (1 / (epochs - 1)), 3))
+        return TrainSpec(epochs, length, self.batch, rate, _decay(epochs))
+
+
+def _decay(epochs: int) -> float:
+    return round(0.1 ** (1 / max(epochs - 1, 1)), 3)
 
 
 @dataclass(frozen=True)
@@ -41,6 +62,7 @@ class Profile:
     capture: Recipe
     imbalance: Recipe
     sample: int  # the most images that a probe looks at
+    heads: Recipe  # on a frozen backbone, in any study
     routings: tuple[int, ...] = tuple(range(1, 10))
     repeated_routings: tuple[int, ...] = ()  # the only counts that get more than one seed, unless this is empty
     plain_capture: bool = False  # whether the capture study also trains each network on untransformed images
@@ -49,11 +71,12 @@ class Profile:
 
 _SMOKE = Recipe(0.05, 320, (2, 2), batch=16, held_out=200)
 _PAPER = Recipe(1.0, 0, seeds=3)
+_HEADS = Recipe(1.0, 200_000, (10, 20), learning_rate=0.01)
 
 PROFILES = {
     profile.name: profile
     for profile in (
-        Profile("smoke", _SMOKE, _SMOKE, replace(_SMOKE, stride=2), _SMOKE, 40, (1, 3), small_set_seeds=1),
+        Profile("smoke", _SMOKE, _SMOKE, replace(_SMOKE, stride=2), _SMOKE, 40, _SMOKE, (1, 3), small_set_seeds=1),
         Profile(
             "quick",
             core=Recipe(0.25, 68_000, (4, 8)),
@@ -61,6 +84,7 @@ PROFILES = {
             capture=Recipe(0.125, 24_000, (4, 6), stride=2, held_out=1000),
             imbalance=Recipe(0.125, 32_000, (3, 6)),
             sample=600,
+            heads=_HEADS,
         ),
         Profile(
             "reference",
@@ -69,9 +93,10 @@ PROFILES = {
             capture=Recipe(0.25, 150_000, (10, 15), seeds=3, stride=2, held_out=2000),
             imbalance=Recipe(0.25, 100_000, (6, 12), seeds=3, held_out=4000),
             sample=1500,
+            heads=_HEADS,
             repeated_routings=(1, 3, 9),
             plain_capture=True,
         ),
-        Profile("paper", _PAPER, _PAPER, _PAPER, _PAPER, sample=1500, plain_capture=True),
+        Profile("paper", _PAPER, _PAPER, _PAPER, _PAPER, sample=1500, heads=_HEADS, plain_capture=True),
     )
 }

@@ -105,6 +105,7 @@ def plot(study: Evidence, ax: Where = None) -> Figure:
         "The panels have different scales: compare how far each row falls.",
         *samples,
         *left_out_notes(study.left_out(STUDY)),
+        title="Accuracy without each layer",
         warnings=failure_warnings(study.runs(STUDY)),
     )
 
@@ -115,6 +116,7 @@ def plot_sizes(study: Evidence, ax: Where = None) -> Figure:
     return captioned(
         draw_sizes(_readings(study)["Retrained"], parameters, ax),
         "The retrained networks. Up and to the left is better. Twins lie on one vertical line.",
+        title="Ablations by number of parameters",
     )
 
 
@@ -126,6 +128,7 @@ def plot_switches(
     return captioned(
         draw_switches(without, _readings(study), ax),
         "The black marks are the whole network. Find a layer that the trained model needs and the design does not.",
+        title="One ablation",
     )
 
 

@@ -42,12 +42,18 @@ def models(study: Evidence) -> dict[str, list[Run]]:
     return found
 
 
+@once
+def measured(study: Evidence) -> dict[str, tuple[float, dict[str, Estimate]]]:
+    """Each scored model's temperature, and its measures before and after scaling."""
+    return {name: calibration_estimates(runs) for name, runs in scored_models(study).items()}
+
+
 def table(study: Evidence) -> pd.DataFrame:
     """Each model's temperature, and its ECE and Brier score before and after scaling."""
     rows, readings = {}, []
     for name, runs in models(study).items():
-        temperature, measured = calibration_estimates(runs)
-        rows[name] = {"temperature": temperature} | {key: measured[key] for key in MEASURES}
+        temperature, found = measured(study)[name]
+        rows[name] = {"temperature": temperature} | {key: found[key] for key in MEASURES}
         readings.append(f"{IN_WORDS[runs[0].kind]} for {name}")
     sources = " or ".join(dict.fromkeys(source(runs[0]) for runs in models(study).values()))
     return number_table(
@@ -69,6 +75,7 @@ def plot(study: Evidence, ax: Where = None, *, model: str | None = None, tempera
         draw_before_and_after(run, temperature, ax),
         "Before and after scaling. Dots below the diagonal are overconfident, and dots above it are too modest.",
         "Grey bars give each bin's share of the images. Lines are 95% intervals.",
+        title=f"Reliability diagram of {run.name}",
     )
 
 
@@ -78,6 +85,7 @@ def plot_coverage(study: Evidence, ax: Where = None) -> Figure:
         draw_coverage({name: runs[0] for name, runs in models(study).items()}, ax),
         "Read from right to left. The dot is ordinary accuracy. The faster a line climbs, the better that model knows",
         "when it is wrong. The left end rests on few images.",
+        title="Accuracy against coverage",
     )
 
 

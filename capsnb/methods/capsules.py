@@ -34,6 +34,11 @@ _STAGES = {
     "routed": "dynamic routing",
     "poses": "{units} types of matrix capsule",
     "em": "EM routing",
+    "depthwise": "{units} capsules, by a depthwise kernel",
+    "attention": "self-attention routing",
+    "backbone": "a frozen pretrained network",
+    "mean": "the mean over places",
+    "flat": "the same as one row",
 }
 
 
@@ -106,11 +111,13 @@ def plot(study: Evidence, ax: Where = None, *, model: str | None = None) -> Figu
     panel.set(title=label(run.name), xlabel="Score", ylabel="Share, on test images")
     panel.legend(loc="upper center")
     if run.kind != "lengths":
-        return captioned(panels.figure, "The less the two heaps overlap, the better.")
+        return captioned(panels.figure, "The less the two heaps overlap, the better.", title=f"Scores of {run.name}")
     panel.set_xlabel("Length of a class capsule")
     for margin in (0.1, 0.9):
         panel.axvline(margin, color="black", linestyle=":", linewidth=1)
-    return captioned(panels.figure, "The margin loss pushes the two heaps towards the dotted lines.")
+    return captioned(
+        panels.figure, "The margin loss pushes the two heaps towards the dotted lines.", title=f"Scores of {run.name}"
+    )
 
 
 def findings(study: Evidence) -> list[Finding]:

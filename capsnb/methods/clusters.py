@@ -77,12 +77,15 @@ def plot(
     methods = stored if method is None else [choose("method", method, stored)]
     if highlight is not None:
         fig = draw_maps(probes[model], model, methods, study.classes, pick_class(study.classes, highlight), ax)
-        return captioned(fig, "The chosen class keeps its colour, and the others turn grey.")
+        return captioned(
+            fig, "The chosen class keeps its colour, and the others turn grey.", title=f"Cluster map of {model}"
+        )
     return captioned(
         draw_maps(probes[model], model, methods, study.classes, ax=ax),
         "Each dot is a test image, coloured by its true class. Look for colours that mix on the left and part on the",
         "right, and believe only what both methods show.",
         "" if "umap" in stored else "UMAP is left out: the sample has too few images for it.",
+        title=f"Cluster map of {model}",
     )
 
 

@@ -59,6 +59,7 @@ def plot(study: Evidence, ax: Where = None) -> Figure:
         draw_differences(_differences(study), ax),
         "Paired 95% intervals, each taken alone. One that crosses 0 leaves the order open.",
         "There is only one model, so its rival always answers the largest class." if len(study.models) == 1 else "",
+        title="Paired differences in accuracy",
     )
 
 
@@ -70,6 +71,7 @@ def plot_models(study: Evidence, ax: Where = None) -> Figure:
         draw_by_model(overall, titles, ax=ax),
         "The mean over seeds, with a 95% interval for the choice of test images.",
         "Do the three measures agree on the order?",
+        title="Accuracy, balanced accuracy and MCC",
     )
 
 
@@ -81,6 +83,7 @@ def plot_repeats(study: Evidence, ax: Where = None, *, pair: Pair | None = None,
         draw_repeats(first, second, images, ax),
         "Each line is one experiment's paired interval, and grey ones touch 0. The dotted line is the true difference.",
         "Four times the images halve the interval.",
+        title="Imagined test sets",
     )
 
 

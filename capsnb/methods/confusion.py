@@ -80,6 +80,7 @@ def plot(study: Evidence, ax: Where = None, *, model: str | None = None) -> Figu
     return captioned(
         draw_matrix(_counts(study, model), study.classes, model, ax),
         "Look for shaded cells off the diagonal. Each is a class (the row) that is taken for another (the column).",
+        title=f"Confusion matrix of {model}",
         warnings=failure_warnings(study.core()[model]),
     )
 
@@ -92,6 +93,7 @@ def plot_rates(study: Evidence, ax: Where = None, *, rate: str | None = None) ->
         draw_by_class(per_class, study.classes, titles, ax),
         "Look for classes that lie to the left of the rest, and mind the scales. A long line means few images.",
         "Where there is no dot, the rate is undefined.",
+        title="Rates by class",
     )
 
 
@@ -106,6 +108,7 @@ def plot_cell(study: Evidence, ax: Where = None, *, true: str, predicted: str, m
         draw_cell(_counts(study, model), study.classes, place, names, study.images(rows), ax),
         f"Up to {MOST_SHOWN} images from the outlined cell. Would you have made the same mistake? Is the label right?",
         "" if study.card.shape else "A table of scores holds no images, so this lists their rows.",
+        title="One cell of the confusion matrix",
     )
 
 

@@ -10,13 +10,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from capsnb.data.audit import PARTS
 from capsnb.drawing.labels import class_labels, class_ticks, label
 from capsnb.drawing.panels import Panels, Where, captioned
 from capsnb.drawing.style import class_colours, styled
 from capsnb.drawing.tables import number_table
 from capsnb.errors import choose
 from capsnb.evidence import Evidence
-from capsnb.selection import pick_class, require, require_images
+from capsnb.selection import cases, pick_class, require, require_images
 from capsnb.verdicts import Finding
 
 STUDY, FROM_SCORES = None, True  # every report has it, and a summary holds its audit in place of findings
@@ -26,10 +27,28 @@ ORDERS = ("at random", "least like the mean", "darkest")
 
 
 def table(study: Evidence) -> pd.DataFrame:
-    """The number of images of each class in each part."""
-    parts = _parts(study)
-    rows = {name: {part: counts[name] for part, counts in parts.items()} for name in study.classes}
-    return number_table(rows, "class", "Images by class and part.")
+    """The number of images of each class in each part, and of patients or other groups where there are some."""
+    counts = as_json(study)
+    columns = counts["parts"] | {f"{part} groups": found for part, found in counts.get("groups_by_part", {}).items()}
+    rows = {name: {column: found[name] for column, found in columns.items()} for name in study.classes}
+    groups = "A group is a patient or the like, and counts under each of its classes." * ("groups_by_part" in counts)
+    return number_table(rows, "class", f"{cases(study).capitalize()} by class and part.", groups)
+
+
+def as_json(study: Evidence) -> dict[str, dict[str, dict[str, int]]]:
+    """`parts` in summary.json, and `groups_by_part` where there are groups."""
+    card, groups = study.card, study.groups
+
+    def by_class(labels: np.ndarray) -> dict[str, int]:
+        return dict(zip(card.classes, np.bincount(labels, minlength=len(card.classes)).tolist(), strict=True))
+
+    masks = {name: card.parts == part for part, name in enumerate(PARTS) if card.shape or part in card.parts}
+    counts = {"parts": {name: by_class(card.labels[mask]) for name, mask in masks.items()}}
+    if groups is not None:
+        pairs = pd.DataFrame({"label": card.labels, "group": groups})
+        distinct = {name: pairs[mask].drop_duplicates()["label"].to_numpy() for name, mask in masks.items()}
+        counts["groups_by_part"] = {name: by_class(labels) for name, labels in distinct.items()}
+    return counts
 
 
 def skipped_table(study: Evidence) -> pd.DataFrame:
@@ -53,7 +72,7 @@ def leak_table(study: Evidence) -> pd.DataFrame:
 
 def plot(study: Evidence, ax: Where = None) -> Figure:
     """A bar for each class, divided into its training, validation and test images."""
-    parts, credit = _parts(study), study.card.audit.get("credit")
+    parts, credit = as_json(study)["parts"], study.card.audit.get("credit")
     panels = Panels(ax, height=min(1.4 + 0.24 * len(study.classes), 11))
     draw_parts(panels.axes[0], parts)
     totals = ", ".join(f"{sum(counts.values()):,} {part}" for part, counts in parts.items())
@@ -61,6 +80,7 @@ def plot(study: Evidence, ax: Where = None) -> Figure:
         panels.figure,
         f"Look for short bars, and for classes that lack a part. The images by part: {totals}.",
         f"Source: {credit}." if credit else "",
+        title="Images by class and part",
     )
 
 
@@ -69,7 +89,7 @@ def plot_examples(study: Evidence, ax: Where = None) -> Figure:
     members = _members(study)
     images = require_images(study, [rows[0] for rows in members.values()])
     caption = "The first image of each class. Can you still see what sets it apart?"
-    return captioned(_draw_one_for_each_class(images, list(members), ax), caption)
+    return captioned(_draw_one_for_each_class(images, list(members), ax), caption, title="An image of each class")
 
 
 def plot_means(study: Evidence, ax: Where = None) -> Figure:
@@ -77,7 +97,7 @@ def plot_means(study: Evidence, ax: Where = None) -> Figure:
     members = _members(study)
     means = np.array([require_images(study, rows).mean(0) for rows in members.values()])
     fig = _draw_one_for_each_class(means.round().astype(np.uint8), list(members), ax)
-    return captioned(fig, "Class means. Look for backgrounds that differ.")
+    return captioned(fig, "Class means. Look for backgrounds that differ.", title="Mean image of each class")
 
 
 def plot_duplicates(study: Evidence, ax: Where = None) -> Figure:
@@ -89,7 +109,7 @@ def plot_duplicates(study: Evidence, ax: Where = None) -> Figure:
             rows.append(example["rows"][copy])
             titles.append("\n".join(label(example[key][copy], 16) for key in ("files", "labels", "parts")))
     caption = "Some duplicates in pairs, with file, label and part. Check that they match."
-    return captioned(draw_gallery(require_images(study, rows), titles, 6, ax), caption)
+    return captioned(draw_gallery(require_images(study, rows), titles, 6, ax), caption, title="Duplicates")
 
 
 def plot_shortcut(study: Evidence, ax: Where = None) -> Figure:
@@ -97,7 +117,7 @@ def plot_shortcut(study: Evidence, ax: Where = None) -> Figure:
     panels = Panels(ax, height=1.7)
     draw_shortcut(panels.axes[0], _check(study, "shortcut"))
     caption = "A longer upper bar means that the border gives the class away. Its line is a 95% interval."
-    return captioned(panels.figure, caption)
+    return captioned(panels.figure, caption, title="Accuracy from border pixels")
 
 
 def plot_class(study: Evidence, ax: Where = None, *, of_class: str, images: str = "at random") -> Figure:
@@ -110,7 +130,7 @@ def plot_class(study: Evidence, ax: Where = None, *, of_class: str, images: str 
     else:
         rank = -np.abs(x - x.mean(0, dtype=np.float32)).mean((1, 2, 3))
     caption = "Up to 20 images of a class. Look for wrong labels, blank images, text and frames."
-    return captioned(draw_gallery(x[rank.argsort()[:20]], columns=10, ax=ax), caption)
+    return captioned(draw_gallery(x[rank.argsort()[:20]], columns=10, ax=ax), caption, title="Images of one class")
 
 
 def pictured_classes(study: Evidence) -> list[str]:
@@ -168,11 +188,6 @@ def draw_shortcut(ax: Axes, shortcut: Mapping[str, Any]) -> None:
         ax.errorbar(value, 1, xerr=[[value - low], [high - value]], color="black", capsize=4)
     ax.set(xlim=(0, 1), xlabel="Test accuracy")
     ax.xaxis.set_major_formatter(PercentFormatter(1))
-
-
-def _parts(study: Evidence) -> dict[str, dict[str, int]]:
-    audit = study.card.audit
-    return audit.get("parts", {"test": audit["counts"]})  # a table of scores has no training part
 
 
 def _check(study: Evidence, name: str) -> dict[str, Any]:

@@ -125,6 +125,7 @@ def plot(study: Evidence, ax: Where = None) -> Figure:
         draw_gaps(gaps, ax),
         "Differences in MCC, with 95% intervals. The part from size is balanced minus control, and from skew",
         "control minus imbalanced. They add up to the gap. An interval that crosses 0 leaves the sign open.",
+        title="Loss to class imbalance",
     )
 
 
@@ -137,6 +138,7 @@ def plot_matrices(study: Evidence, ax: Where = None, *, model: str | None = None
         f"Confusion matrices of {model}, in per cent of each true class, numbered from 2% up. Bars show how often",
         "each class is the answer, and the dotted line a fair share. Look for errors in the ▲ columns,",
         "the over-represented classes.",
+        title=f"Confusion matrices under imbalance, for {model}",
     )
 
 
@@ -149,6 +151,7 @@ def plot_correction(study: Evidence, ax: Where = None, *, model: str | None = No
         draw_matrices(panels, _classes(study, sets), over_represented(sets), ax),
         "The imbalanced model, before and after the correction. This is the test set, so the best strength that you",
         "find here flatters the model. The findings use the one fitted on validation images.",
+        title="Correction for class shares",
     )
 
 

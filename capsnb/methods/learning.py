@@ -60,6 +60,7 @@ def plot(study: Evidence, ax: Where = None) -> Figure:
         f"The baseline always answers “{study.classes[baseline(study).test.predicted[0]]}”.",
         "Read each model from it, not from 0. A model whose accuracy is well above its balanced accuracy is",
         "leaning on the large classes. Lines are 95% intervals, and may be shorter than the dots.",
+        title="Models beside the largest class",
     )
 
 
@@ -72,6 +73,7 @@ def plot_curves(study: Evidence, ax: Where = None) -> Figure:
         "One pair of lines for each seed. The large dot marks the weights that were kept. A widening gap between the",
         "lines is overfitting. If the dot is on the last epoch, longer training would probably have helped.",
         f"There is no training history for {', '.join(others)}." if others else "",
+        title="Learning curves",
     )
 
 
@@ -81,6 +83,7 @@ def plot_mix(study: Evidence, ax: Where = None, *, common_class: str, share: flo
         draw_mix(_sensitivities(study), pick_class(study.classes, common_class), common_class, share, ax),
         "The other classes split the remaining images evenly. Where the dotted line passes a model's line,",
         "ignoring the image becomes more accurate than using that model.",
+        title="Accuracy against class share",
     )
 
 

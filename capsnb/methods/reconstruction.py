@@ -88,6 +88,7 @@ def plot(study: Evidence, ax: Where = None) -> Figure:
         draw_confidence(probes, ax),
         "Compare the two sides. Where accuracy falls and confidence stays high, the model is wrong without knowing it.",
         *left_out_notes(left_out),
+        title="Accuracy and confidence under variations",
     )
 
 
@@ -100,6 +101,7 @@ def plot_redrawn(study: Evidence, ax: Where = None, *, model: str | None = None)
         draw_redrawn(probe, varied, study.classes, model, ax=ax),
         "Each pair of rows holds one test image under every variation, over its reconstructions. Does the drawing",
         "follow the variation, or fall back on a typical member of the class?",
+        title=f"Reconstructions by {model}",
     )
 
 
@@ -109,7 +111,11 @@ def plot_mistakes(study: Evidence, ax: Where = None, *, model: str | None = None
     wrong = require(probe.arrays["mistakes"].tolist(), f"There is no mistake of {model} in the sample")
     images = require_images(study, probe.arrays["rows"][wrong])
     caption = "The first mistakes in the sample, each redrawn from the capsule that the model chose."
-    return captioned(draw_mistakes(probe, images, study.classes, model, ax), caption)
+    return captioned(
+        draw_mistakes(probe, images, study.classes, model, ax),
+        caption,
+        title=f"Reconstructions of the mistakes of {model}",
+    )
 
 
 def plot_sweeps(
@@ -119,12 +125,15 @@ def plot_sweeps(
     model, probe = _decoder(study, model)
     if dimension is not None:
         caption = "The middle drawing is the reconstruction. To each side, one number of its capsule is moved."
-        return captioned(draw_sweeps(probe, model, image, [dimension - 1], ax), caption)
+        return captioned(
+            draw_sweeps(probe, model, image, [dimension - 1], ax), caption, title=f"One capsule dimension of {model}"
+        )
     drawings = probe.arrays["sweeps"][image].astype(float)
     change = np.abs(drawings[:, 0] - drawings[:, -1]).mean((1, 2, 3))
     return captioned(
         draw_sweeps(probe, model, image, np.argsort(-change)[:4].tolist(), ax),
         "The four dimensions that change this drawing most. Look along a row for one property, such as width or shade.",
+        title=f"Capsule dimensions of {model}",
     )
 
 

@@ -63,12 +63,13 @@ def plot(study: Evidence, ax: Where = None, *, model: str | None = None) -> Figu
     guides = "Dotted lines mark guessing on the left, and equal F1 on the right."
     if model is None and len(models := scored_models(study)) > 1:
         fig = draw_models({name: runs[0] for name, runs in models.items()}, study.classes, ax)
-        return captioned(fig, "The higher curve is the better model.", guides)
+        return captioned(fig, "The higher curve is the better model.", guides, title="ROC and PR curves of all models")
     return captioned(
         draw_curves(_first_run(study, model), study.classes, ax),
         "Look for classes that sag on the right but look fine on the left.",
         guides,
         "Past ten classes, the ten with the lowest PR area are named.",
+        title=f"ROC and PR curves of {_first_run(study, model).name}",
     )
 
 
@@ -76,7 +77,7 @@ def plot_areas(study: Evidence, ax: Where = None) -> Figure:
     """Each class's ROC area, PR area and equal error rate."""
     per_class = {name: rows for name, (_, rows) in _measured(study).items()}
     caption = "Each class's areas. Compare the scales of the first two panels. In the third, lower is better."
-    return captioned(draw_by_class(per_class, study.classes, AREAS, ax), caption)
+    return captioned(draw_by_class(per_class, study.classes, AREAS, ax), caption, title="ROC and PR areas by class")
 
 
 def plot_threshold(
@@ -90,6 +91,7 @@ def plot_threshold(
     return captioned(
         draw_operating_point(run.test.labels == index, scores, scores >= cut, title, ax=ax),
         "The dot is one threshold, seen on both curves. As it rises, false alarms turn into misses.",
+        title="One threshold",
     )
 
 
@@ -114,6 +116,7 @@ def plot_costs(
     return captioned(
         draw_operating_point(positive, ranked(run).test.scores[:, index], passed, title, prevalence, ax),
         "Change the prevalence: the PR curve moves and the ROC curve stays. Change the cost: only the dot moves.",
+        title="The cheapest threshold",
     )
 
 

@@ -103,6 +103,7 @@ def plot(study: Evidence, ax: Where = None) -> Figure:
         "Bands are 95% intervals for the choice of images.",
         "Look for a peak on the dotted line at the left, and a rise after it at the right.",
         *left_out_notes(study.left_out(STUDY), of="some or all of this chapter"),
+        title="Accuracy against routing iterations",
         warnings=failure_warnings(study.runs(STUDY)),
     )
 
@@ -122,6 +123,7 @@ def plot_rerouted(study: Evidence, ax: Where = None) -> Figure:
         draw_sweeps(rates, ax),
         "The same weights throughout. Entropy is that of the couplings to the class capsules.",
         "If it falls while few predictions change, routing is busy but decides little.",
+        title="Accuracy with the routing changed",
     )
 
 
@@ -138,6 +140,7 @@ def plot_couplings(
         draw_couplings(shares, lengths, iteration, study.classes, study.card.labels[row], image, ax),
         "Each row is one child, and sums to 1. White is an even split, purple is more and orange less.",
         "The true class is green. Does the longest capsule ever change, or does it only grow?",
+        title="Coupling coefficients",
     )
 
 

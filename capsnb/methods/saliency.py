@@ -75,6 +75,7 @@ def plot(study: Evidence, ax: Where = None, *, model: str | None = None) -> Figu
         draw_saliency(probe, images, study.classes, model, ax=ax),
         "Bright pixels matter to the predicted class, which is named on top, with a cross if it is wrong. Do the",
         "methods agree? Do they point at the subject, or at the background?",
+        title=f"Saliency maps of {model}",
     )
 
 
@@ -86,6 +87,7 @@ def plot_random_weights(study: Evidence, ax: Where = None, *, model: str | None 
     return captioned(
         draw_saliency(probe, images, study.classes, model, "randomised_maps", ax),
         "These maps explain a network that has learned nothing. Whatever still looks sensible comes from the image.",
+        title=f"Saliency of {model} with random weights",
     )
 
 
@@ -99,6 +101,7 @@ def plot_feature_maps(study: Evidence, ax: Where = None, *, model: str | None = 
         draw_feature_maps(mapped[model], images[0], model, ax),
         "Bright is a strong response, and each map has its own scale. Early maps tend to show edges and shades.",
         "Later ones are coarser, and harder to name.",
+        title=f"Feature maps of {model}",
     )
 
 
@@ -108,6 +111,7 @@ def plot_linear_probes(study: Evidence, ax: Where = None) -> Figure:
         draw_linear_probes(_layers(study), ax),
         "The gap between the solid line and the dashed one is what training added to a layer.",
         *left_out_notes(study.left_out("layers")),
+        title="Linear probes by layer",
     )
 
 
@@ -116,7 +120,9 @@ def plot_deletion(study: Evidence, ax: Where = None) -> Figure:
     probes = _saliency(study)
     images = len(next(iter(probes.values())).arrays["rows"])
     caption = f"Means over {images} test images. A good method falls below both black lines."
-    return captioned(draw_deletion(probes, ax), caption, *left_out_notes(study.left_out("saliency")))
+    return captioned(
+        draw_deletion(probes, ax), caption, *left_out_notes(study.left_out("saliency")), title="Deletion curves"
+    )
 
 
 def plot_close_up(
@@ -131,7 +137,11 @@ def plot_close_up(
     """One stored example and its saliency map, over the feature maps of one layer."""
     model, probe, images = _examples(study, model)
     fig = draw_close_up(probe, probes_by_model(study, "layers").get(model), images, image, layer, method, model, ax)
-    return captioned(fig, "The image and its saliency map, over the feature maps of one layer.")
+    return captioned(
+        fig,
+        "The image and its saliency map, over the feature maps of one layer.",
+        title="Saliency and feature maps of one image",
+    )
 
 
 def close_ups(study: Evidence) -> dict[str, Mapping | list]:

@@ -21,7 +21,7 @@ STUDY, FROM_SCORES = "core", False
 PAPER = (28, 28, 3), 10  # its images' shape, and its classes
 BATCHES = (1, 100)
 _PARTS = {
-    "convolutions": "#332288",
+    "convolutions or backbone": "#332288",
     "primary capsules": "#44aa99",
     "routed or dense layers": "#ddcc77",
     "decoder": "#bbbbbb",
@@ -109,7 +109,9 @@ def plot(study: Evidence, ax: Where = None) -> Figure:
     ours = require(_our_networks(study), "Counts by part need one of capsnb's networks, and there is none here")
     costs = {name: layouts.costs(spec, study.card.shape, len(study.classes)) for name, spec in ours.items()}
     caption = "The two counts for the models that the other chapters judge."
-    return captioned(draw_parts(costs, "As trained, on these images", ax), caption)
+    return captioned(
+        draw_parts(costs, "As trained, on these images", ax), caption, title="Parameters and operations as trained"
+    )
 
 
 def plot_full_width(
@@ -120,6 +122,7 @@ def plot_full_width(
     return captioned(
         draw_parts(costs, f"Full width, {image_side}×{image_side} colour images, {classes} classes", ax),
         "Is the network with the shortest bar on the left also the one with the shortest bar on the right?",
+        title="Parameters and operations at full width",
     )
 
 
@@ -190,7 +193,7 @@ def _measurements(study: Evidence) -> dict[str, Probe]:
 def _part_of(stage: str) -> str:
     if stage.startswith(("hidden", "dense", "classes")):
         return "routed or dense layers"
-    return {"primary": "primary capsules", "decoder": "decoder"}.get(stage, "convolutions")
+    return {"primary": "primary capsules", "decoder": "decoder"}.get(stage, "convolutions or backbone")
 
 
 def _cheaper(key: str, setting: str, ratio: float) -> Claim:

@@ -55,6 +55,7 @@ def plot(study: Evidence, ax: Where = None, *, transformation: str | None = None
         draw_accuracy_curves(found, sparse=True, ax=ax),
         "Grey bars mark the trained values, and each coloured band is a 95% interval for the choice of test images.",
         "Look for sags between the bars. A dotted curve is a run that failed to learn.",
+        title="Accuracy after sparse sampling",
     )
 
 
@@ -64,6 +65,7 @@ def plot_magnitudes(study: Evidence, ax: Where = None) -> Figure:
     return captioned(
         draw_magnitudes(image, {name: kind.sparse for name, kind in TRANSFORMATIONS.items()}, ax),
         "The trained values. A model sees one row and nothing else, so some never see an untransformed image.",
+        title="Magnitudes of sparse sampling",
     )
 
 
@@ -75,6 +77,7 @@ def plot_answers(study: Evidence, ax: Where = None, *, transformation: str = "tr
         draw_answers(models, transformation, step - 1, study.classes, images, sparse=True, ax=ax),
         "The black line marks the magnitude. A cross marks a wrong answer, and a deeper blue means a higher score for",
         "the true class. In a dip, does a model fall back on one favourite class?",
+        title="Answers after sparse sampling",
     )
 
 

@@ -93,6 +93,7 @@ def plot(study: Evidence, ax: Where = None, *, transformation: str | None = None
         draw_accuracy_curves(found, ax=ax),
         "The grey band is the familiar range, and each coloured band is a 95% interval for the choice of test images.",
         "Look at how fast each curve falls once it leaves the grey. A dotted one is a run that failed to learn.",
+        title="Accuracy under unseen transformations",
     )
 
 
@@ -100,7 +101,11 @@ def plot_magnitudes(study: Evidence, ax: Where = None) -> Figure:
     """One image at every tested magnitude."""
     (image,) = require_images(study, [len(study.card.labels) // 2])
     fig = draw_magnitudes(image, {name: kind.grid for name, kind in TRANSFORMATIONS.items()}, ax)
-    return captioned(fig, "One image at every tested magnitude. Ask where you would stop recognising it yourself.")
+    return captioned(
+        fig,
+        "One image at every tested magnitude. Ask where you would stop recognising it yourself.",
+        title="Magnitudes of the transformations",
+    )
 
 
 def plot_answers(study: Evidence, ax: Where = None, *, transformation: str = "rotation", step: int = 9) -> Figure:
@@ -110,6 +115,7 @@ def plot_answers(study: Evidence, ax: Where = None, *, transformation: str = "ro
         draw_answers(models, transformation, step - 1, study.classes, study.images(example_rows(models)), ax=ax),
         "The black line marks the magnitude. A cross marks a wrong answer, and a deeper blue means a higher score for",
         "the true class. Do the models fail on the same images?",
+        title="Answers under a transformation",
     )
 
 

@@ -26,4 +26,4 @@ def folds(run: Run) -> list[tuple[Scored, np.ndarray]]:
     _, first, unit = np.unique(groups, return_index=True, return_inverse=True)
     by_class = np.lexsort([np.random.default_rng(0).random(len(first)), test.labels[first]])
     half = (np.argsort(by_class) % 2 == 0)[unit]
-    return [(Scored(test.rows[~mask], test.labels[~mask], test.scores[~mask]), mask) for mask in (half, ~half)]
+    return [(test.where(~mask), mask) for mask in (half, ~half)]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from capsnb.evidence import Run
+from capsnb.evidence import Run, Scored
 from capsnb.metrics.confusion import F_SCORES, RATES, Counts
 from capsnb.metrics.curves import AREAS, area_draws, half_total_error_draws, ranked
 from capsnb.metrics.estimate import Estimate
@@ -45,6 +45,14 @@ def estimates(runs: Sequence[Run], areas: bool = True) -> tuple[dict[str, Estima
         for index, sizes in enumerate(sizes_by_class)
     ]
     return overall, per_class
+
+
+def balanced_accuracy(seeds: Sequence[Scored]) -> Estimate:
+    """That one of `estimates` alone, which costs far less."""
+    first = seeds[0]
+    draws = average([Counts.drawn(scored).overall()["balanced_accuracy"] for scored in seeds], 0)
+    members = class_sizes(first.labels, first.scores.shape[1], first.groups)
+    return drawn_rate(draws, averaged(members).within(size_of(first)))
 
 
 def half_total_error_rate(runs: Sequence[Run]) -> Estimate:

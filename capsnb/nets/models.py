@@ -15,7 +15,8 @@ from capsnb.specs import ModelSpec, default_routings
 
 
 def compiled(model: keras.Model, learning_rate: float = 0.001, loss: Any = None) -> keras.Model:
-    model.compile(Adam(learning_rate), loss, metrics=[keras.metrics.SparseCategoricalAccuracy("accuracy")])
+    """With class weights, the accuracy is weighted too."""
+    model.compile(Adam(learning_rate), loss, weighted_metrics=[keras.metrics.SparseCategoricalAccuracy("accuracy")])
     return model
 
 
@@ -33,7 +34,8 @@ def build_model(
     """Build a compiled network, whose `fit` takes floats in 0..1 and integer labels.
 
     Args:
-        name: `di`, `dr`, `cnnwp`, `vcapss`, `vcapsd`, `vcapst` or `capsem`.
+        name: `di`, `dr`, `cnnwp`, `vcapss`, `vcapsd`, `vcapst`, `capsem` or `efficient`. Or a head on a frozen
+            backbone: `resnet18`, `dinov2`, `resnet18-caps` or `dinov2-caps`.
         input_shape: Height, width and channels.
         n_classes: The number of classes. `predict` gives one score for each.
         routings: Routing iterations: 3 by default, and 2 for `capsem`.

@@ -12,7 +12,8 @@ from keras.initializers import GlorotUniform
 from capsnb import layouts
 from capsnb.errors import InputError
 from capsnb.layouts import Stage
-from capsnb.nets import fast
+from capsnb.nets import fast, pretrained
+from capsnb.nets.efficient import AttentionCapsules, DepthwiseCapsules
 from capsnb.nets.features import Conv, Normalise
 from capsnb.nets.matrices import MatrixCapsules, PrimaryPoses, spread_loss
 from capsnb.nets.seeding import Seeds, layer_seeds
@@ -43,7 +44,8 @@ class Network(keras.Model):
         self.spec, self.image_shape, self.n_classes = spec, tuple(image_shape), n_classes
         self.published, self.class_names, self.margin_steps = published, class_names, margin_steps
         # The pixels' mean and deviation: two plain numbers, so that they don't count as parameters.
-        self.pixels: tuple[float, float] | None = (0.0, 1.0) if published else None
+        self.backbone = layouts.backbone(spec)  # which standardises by itself
+        self.pixels: tuple[float, float] | None = (0.0, 1.0) if published or self.backbone else None
 
         shapes: list[Any] = [(None, *cost.shape) for cost in layouts.costs(spec, self.image_shape, n_classes)]
         layout = layouts.stages(spec, n_classes)
@@ -54,7 +56,7 @@ class Network(keras.Model):
             first = place == 0 or stage.kind == "twin"
             self.stages[stage.name].build((None, *self.image_shape) if first else shapes[place - 1])
         self.decoder = None
-        if layout[-1].kind == "routed":
+        if layouts.has_decoder(layout):
             units = tuple(layouts.scaled(size, spec.width) for size in layouts.DECODER_UNITS)
             self.decoder = Decoder(self.image_shape, units, seeds)
             self.decoder.build(shapes[-2])
@@ -86,6 +88,16 @@ class Network(keras.Model):
                 return PrimaryCapsules(*sizes, stage.gain, next(seeds), name=name)
             case "routed":
                 return RoutedCapsules(units, stage.dims, routings, stage.gain, next(seeds), name=name)
+            case "depthwise":
+                return DepthwiseCapsules(stage.dims, next(seeds), name=name)
+            case "attention":
+                return AttentionCapsules(units, stage.dims, next(seeds), name=name)
+            case "backbone":
+                return pretrained.Frozen(str(self.backbone), name=name)
+            case "mean":
+                return keras.layers.GlobalAveragePooling2D(keepdims=True, name=name)
+            case "flat":
+                return keras.layers.Flatten(name=name)
             case "poses":
                 return PrimaryPoses(units, next(seeds), name=name)
             case "em":
@@ -94,10 +106,14 @@ class Network(keras.Model):
     def trace(
         self, images: Tensor, training: bool = False, given: dict[str, Tensor] | None = None
     ) -> dict[str, Tensor]:
-        """Each stage's output, by name. A stage named in `given` is replaced by that tensor."""
-        x = images = self._standardised(images)
+        """Each stage's output, by name. A stage named in `given` is replaced by that tensor.
+
+        A backbone's features may stand in for the images, and the backbone is then skipped.
+        """
+        are_features = self._are_features(images)
+        x = images = images if are_features else self._standardised(images)
         outputs = {}
-        for name, layer in self.stages.items():
+        for name, layer in list(self.stages.items())[are_features:]:
             twin = self.kinds[name] == "twin"
             outputs[name] = given[name] if given and name in given else layer(images if twin else x, training=training)
             x = ops.concatenate([x, outputs[name]], axis=1) if twin else outputs[name]
@@ -115,6 +131,20 @@ class Network(keras.Model):
             x = layer(x, training=training)
         return x
 
+    def cheapest_input(self, images: np.ndarray) -> np.ndarray:
+        """What gives these images' scores soonest: a backbone's cached features, or else the images."""
+        if self.backbone and not self._are_features(images):
+            return pretrained.features(self.backbone, images)
+        return images
+
+    @property
+    def frozen_parameters(self) -> int:
+        """Those of a backbone, which Keras doesn't count."""
+        return layouts.BACKBONES[self.backbone].parameters if self.backbone else 0
+
+    def _are_features(self, inputs: Tensor) -> bool:
+        return bool(self.backbone) and tuple(inputs.shape[1:3]) == (1, 1)
+
     def _standardised(self, images: Tensor) -> Tensor:
         if tuple(images.shape[1:]) == self.image_shape[:2] and self.image_shape[2] == 1:
             images = ops.expand_dims(images, -1)
@@ -127,7 +157,7 @@ class Network(keras.Model):
         """From the "classes" stage's output to (batch, classes) scores."""
         if self.kinds["classes"] == "em":
             return top[:, 0, 0, :, 16]
-        return length(top) if self.kinds["classes"] == "routed" else ops.softmax(top)
+        return ops.softmax(top) if self.kinds["classes"] == "softmax" else length(top)
 
     @property
     def score_kind(self) -> str:
@@ -165,8 +195,10 @@ class Network(keras.Model):
         elif self.kinds["classes"] == "em":
             risen = ops.minimum(ops.cast(self.optimizer.iterations, "float32") / self.margin_steps, 1.0)
             losses = spread_loss(y, y_pred, 0.2 + 0.7 * risen)
-        else:
+        elif self.kinds["classes"] == "softmax":
             losses = ops.sparse_categorical_crossentropy(ops.reshape(y, (-1,)), top, from_logits=True)
+        else:
+            losses = margin_loss(y, y_pred)
         return ops.mean(losses if sample_weight is None else losses * ops.cast(sample_weight, losses.dtype))
 
     def adapt(self, images: np.ndarray) -> None:

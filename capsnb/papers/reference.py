@@ -10,7 +10,7 @@ from capsnb import methods
 from capsnb.errors import choose
 from capsnb.experiments.plans import REPEATS
 from capsnb.metrics.retrained import mean_over_runs
-from capsnb.papers import leakage
+from capsnb.papers import field, leakage
 from capsnb.papers.claims import CLAIMS, PaperClaim, combined
 from capsnb.study import Study
 from capsnb.study.images import BOOK
@@ -64,9 +64,24 @@ def book_study(name: str) -> Study:
     return Study(BOOK + part.dataset, "reference", models=part.models, split=part.split, seeds=part.seeds)
 
 
+@dataclass(frozen=True)
+class Shown:
+    """The evidence behind a chapter of the book, and a sentence on what it is."""
+
+    study: Study
+    opening: str
+
+
 def part_of(chapter: str) -> str:
-    """The part that a chapter shows."""
+    """The part that a chapter shows, unless it shows the study from the lab to the field."""
     return next((study for study in PARTS if chapter in methods.chapters_of([study])), "tomato")
+
+
+def shown_in(chapter: str) -> Shown:
+    if chapter in field.CHAPTERS:
+        return Shown(field.book_study(), field.SETTING)
+    study = book_study(part := part_of(chapter))
+    return Shown(study, f"{setting(part)} The data: {study.card.audit['credit']}.")
 
 
 def setting(name: str) -> str:
@@ -100,7 +115,8 @@ def summary() -> dict[str, Any]:
     found["tomato"] = whole["findings"]
     claims = [_judged(claim, found) for claim in CLAIMS]
     leaks = [finding.to_json() for finding in leakage.findings(book_study("tomato"), book_study("leakage"))]
-    tests = [*found.pop("tomato"), *leaks, *(f for name in found if name != "cifar10" for f in found[name])]
+    corrupted = [finding.to_json() for finding in field.book_study().findings("corruption")]
+    tests = [*found.pop("tomato"), *leaks, *corrupted, *(f for name in found if name != "cifar10" for f in found[name])]
     # Under a claim's own id stands the verdict on all its tests.
     findings = {finding["id"]: finding for finding in tests} | {claim["id"]: _as_finding(claim) for claim in claims}
     return whole | {"findings": list(findings.values()), "claims": claims, "splits": dict(_splits())}

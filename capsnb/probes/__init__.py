@@ -19,7 +19,7 @@ class Subject:
     run: Run
     predict: Callable[[np.ndarray], np.ndarray]  # from floats in 0..1 to scores of `run.kind`
     model: Any  # a `nets.Network`, a user's Keras model, or None for a user's function
-    data: Dataset
+    data: Dataset  # at the model's size
     rows: Rows  # `train` is empty if a user's model saw none of these images
     sample: int  # the most images to look at
 
@@ -29,7 +29,8 @@ class NotApplicable(Exception):
 
 
 def run_probe(name: str, subject: Subject) -> Probe:
+    module, *arguments = name.split("-")
     try:
-        return import_module(f"{__name__}.{name}").probe(subject)
+        return import_module(f"{__name__}.{module}").probe(subject, *arguments)
     except NotApplicable as reason:
         return Probe({}, {"left_out": str(reason)})

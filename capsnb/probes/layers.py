@@ -23,6 +23,8 @@ def probe(subject: Subject) -> Probe:
     """`trained` and `untrained` say which images the probe of each layer got right, and `pixels` is their control."""
     if (model := subject.model) is None:
         raise NotApplicable("it is a function, whose layers can't be seen")
+    if getattr(model, "backbone", None):
+        raise NotApplicable("its backbone is frozen, so its layers learned nothing from these images")
     from capsnb.probes.opened import batches, untrained
 
     test, train = subject.rows.test, subject.rows.train

@@ -28,7 +28,7 @@ def look(model: keras.Model, images: Tensor) -> tuple[Tensor, dict[str, Tensor]]
             output = ops.reshape(output, (-1, *grid, stage.types, stage.dims))
         elif kind == "em" and name == "classes":
             output = output[:, 0, 0]
-        if kind not in ("norm", "pool"):
+        if kind not in ("norm", "pool", "flat"):
             layers[name] = output
     return model.scores(outputs["classes"]), layers
 
@@ -36,7 +36,9 @@ def look(model: keras.Model, images: Tensor) -> tuple[Tensor, dict[str, Tensor]]
 def batches(model: keras.Model, images: np.ndarray) -> Iterator[tuple[np.ndarray, dict[str, np.ndarray]]]:
     """`look`, a batch at a time and as arrays."""
     for start in range(0, len(images), BATCH):
-        scores, layers = look(model, ops.convert_to_tensor(images[start : start + BATCH]))
+        batch = images[start : start + BATCH]
+        inputs = model.cheapest_input(batch) if isinstance(model, nets.Network) else batch
+        scores, layers = look(model, ops.convert_to_tensor(inputs))
         yield np.asarray(scores, np.float32), {name: np.asarray(output, np.float32) for name, output in layers.items()}
 
 

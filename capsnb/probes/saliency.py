@@ -13,7 +13,7 @@ from capsnb import layouts
 from capsnb.evidence import Probe
 from capsnb.metrics.calibration import probabilities
 from capsnb.probes import Subject
-from capsnb.probes.sample import EXAMPLES, Sample, affordable, stretched
+from capsnb.probes.sample import EXAMPLES, Sample, affordable, is_large, stretched
 
 Predict = Callable[[np.ndarray], np.ndarray]
 SHARES = (0.0, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5)  # of the pixels, deleted
@@ -22,7 +22,9 @@ CHECKED = 12  # images whose maps are made again with random weights
 
 def probe(subject: Subject) -> Probe:
     """`deletion` is (orders, shares, images), where the orders are the methods and then two that ignore the model."""
-    sample = Sample.of(subject, int(np.clip(affordable(subject) // 15, EXAMPLES, 60)))
+    sample = Sample.of(
+        subject, EXAMPLES if is_large(subject) else int(np.clip(affordable(subject) // 15, EXAMPLES, 60))
+    )
     images, model, predict, kind = sample.images, subject.model, subject.predict, subject.run.kind
     fill, predicted = np.median(images, (0, 1, 2)), predict(images).argmax(1)
     maps = explain(model, predict, kind, images, predicted, fill)
@@ -129,7 +131,7 @@ def _over_image(model: Any, cam: np.ndarray, height: int, width: int) -> np.ndar
     stride = max(1, min(height // cam.shape[1], width // cam.shape[2]))  # a guess, for a user's model
     if isinstance(model, Network):
         stages = layouts.stages(model.spec, model.n_classes)
-        last = max(place for place, stage in enumerate(stages) if stage.kind in ("conv", "twin"))
+        last = max(place for place, stage in enumerate(stages) if stage.kind in ("conv", "twin", "backbone"))
         stride = prod(stage.stride for stage in stages[: last + 1] if stage.kind != "twin")
         if any(stage.kind == "twin" for stage in stages[:last]):
             # conv3 sees two maps, one above the other. Add its two views, and drop the rows that span the seam.

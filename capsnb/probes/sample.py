@@ -35,6 +35,11 @@ def affordable(subject: Subject) -> int:
     return min(subject.sample, max(250, round(subject.sample * (28 * 28 / (height * width)) ** 2)))
 
 
+def is_large(subject: Subject) -> bool:
+    """Whether the model sees real-size images, each of which costs a hundred times as much as a thumbnail."""
+    return max(subject.data.x.shape[1:3]) >= 128
+
+
 def thumbnails(pictures: np.ndarray, side: int = 48) -> np.ndarray:
     """Pictures in 0..1 of shape (…, height, width, channels) as bytes, shrunk to fit `side`."""
     *lead, height, width, channels = pictures.shape

@@ -35,6 +35,7 @@ def probe(subject: Subject) -> Probe:
             info |= {f"working_{batch}": working} if working else {}
     if model is not None:
         info["weights"] = sum(np.asarray(weight).nbytes for weight in model.get_weights())
+        info["weights"] += 4 * getattr(model, "frozen_parameters", 0)
     return Probe(arrays, info)
 
 

@@ -9,7 +9,8 @@ from capsnb.experiments.plans import STUDIES
 from capsnb.papers import reference
 from capsnb.reporting import folder, site
 from capsnb.reporting.builder import write_report
-from capsnb.reporting.steps import write_pages
+from capsnb.reporting.pages import append
+from capsnb.reporting.steps import Build
 from capsnb.study import Study
 
 REPORTS = ("covid", "cifar10")
@@ -19,20 +20,18 @@ def build_book(out: str | os.PathLike[str]) -> Path:
     """Write the book into `out`, and return the path of its first page."""
     target, pages = Path(out).expanduser().resolve(), contents.pages()
     folder.check(target, site.top_names(pages) | set(REPORTS))
-    parts = {page: reference.part_of(page) for page in ("index", "data", *methods.chapters_of(STUDIES))}
+    shown = {page: reference.shown_in(page) for page in ("index", "data", *methods.chapters_of(STUDIES))}
     digits = Study()
-    studies = {page: reference.book_study(parts[page]) if page in parts else digits for page in pages}
-    openings = {page: _opening(part) for page, part in parts.items() if page != "index"}
+    studies = {page: shown[page].study if page in shown else digits for page in pages}
     with TemporaryDirectory(prefix="capsnb-") as work:
-        html = write_pages(Path(work, "main"), studies, reference.summary, teaching=True, openings=openings)
+        made = Build(Path(work, "main"), studies, teaching=True)
+        made.run_chapters(reference.summary, {page: one.opening for page, one in shown.items() if page != "index"})
+        append(made.source / "index.ipynb", made.paper_section())
+        html = made.render()
         for name in REPORTS:
             write_report(reference.book_study(name), ["core"], Path(work, name), _warnings(name)).rename(html / name)
         folder.publish(html, target)
     return target / "index.html"
-
-
-def _opening(part: str) -> str:
-    return f"{reference.setting(part)} The data: {reference.book_study(part).card.audit['credit']}."
 
 
 def _warnings(part: str) -> list[str]:

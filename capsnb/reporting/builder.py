@@ -6,11 +6,24 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from capsnb import contents, methods
-from capsnb.experiments.plans import study_names
-from capsnb.reporting import folder, site
-from capsnb.reporting.steps import write_pages
+from capsnb import checks, contents, layouts, methods
+from capsnb.display.outputs import findings_html
+from capsnb.experiments.plans import reported
+from capsnb.reporting import checklist, first_page, folder, site
+from capsnb.reporting.data_files import write_data
+from capsnb.reporting.steps import Build
+from capsnb.runtime import plain, tell
 from capsnb.study import Study
+from capsnb.summary import answered
+
+HYPOTHESES = """# Hypotheses about capsule networks
+
+Two papers make claims about capsule networks: Mensah and Ayidzoe (2022), and Ferrarini et al. (2019). Here are
+those that this report could test, on your data. They say nothing about whether to trust your model.
+
+A claim is **supported** or **contradicted**, or **inconclusive** if the test can't tell. It is **not reproduced
+here** if these runs go against it, but are too few or too weak to refute it.
+"""
 
 
 def report(
@@ -25,32 +38,50 @@ def report(
 ) -> Path:
     """Evaluate models on a data set, write the report into `out`, and return the path of its first page.
 
-    `data`, `models` and any other options are those of `Study`. `studies` names some of core, routing, ablation,
-    capture and imbalance, or is "all". Runs go to `workers` local processes, or to the Dask `scheduler` at an address.
+    `data`, `models` and any other options are those of `Study`. `studies` names some of core, corruption, routing,
+    ablation, capture and imbalance, or is "all". Runs go to `workers` local processes, or to the Dask `scheduler`.
     """
     return build(Study(data, models=models, **options), studies, out, workers=workers, scheduler=scheduler)
 
 
 def build(study: Study, studies: str | Iterable[str], out: str | os.PathLike[str], **cluster: Any) -> Path:
-    """Gather the evidence, run the chapters and write the pages. `out` changes only once all of that has worked."""
-    names, target = study_names(studies), Path(out).expanduser().resolve()
-    folder.check(target, site.top_names(_pages(study, names)))
+    """Gather the evidence, tell the answer, and write the pages. `out` changes only once all of that has worked."""
+    names, target = reported(studies), Path(out).expanduser().resolve()
+    folder.check(target, site.top_names(_pages(study, names)) | {"data"})
     study.gather(names, **cluster)
+    if (said := answered(study, names))["answer"]:
+        tell("\n".join(["", *map(plain, checks.in_lines(said["answer"], said["checks"])), "", "Writing the report."]))
     with TemporaryDirectory(prefix="capsnb-") as work:
         folder.publish(write_report(study, names, Path(work)), target)
     return target / "index.html"
 
 
-def write_report(study: Study, studies: Sequence[str], work: Path, warnings: Sequence[str] = ()) -> Path:
-    """Make a report somewhere under `work`, with these warnings before the data's own. Return its folder."""
+def write_report(study: Study, studies: Sequence[str], work: Path, cautions: Sequence[str] = ()) -> Path:
+    """Make a report somewhere under `work`, with these cautions at its top. Return its folder."""
+    pages = _pages(study, studies)
+    made = Build(work, dict.fromkeys(pages, study), teaching=False)
 
     def summarise() -> dict[str, Any]:
+        write_data(study, made.html / "data", "core" in studies)
         summary = study.summary(studies)
-        return summary | {"data": summary["data"] | {"warnings": [*warnings, *summary["data"]["warnings"]]}}
+        return summary | {"data": summary["data"] | {"warnings": [*cautions, *summary["data"]["warnings"]]}}
 
-    return write_pages(work, dict.fromkeys(_pages(study, studies), study), summarise, studies[0])
+    for page in {"index", "claims"} & set(pages):
+        made.write(page, "")  # in place of the book's own
+    summary = made.run_chapters(summarise)
+    made.write("index", f"{first_page.markdown(study, summary, cautions)}\n\n{made.paper_section(studies[0])}")
+    if "checklist" in pages:
+        made.write("checklist", checklist.filled(made.read("checklist"), study, studies))
+    if "claims" in pages:
+        claimed = findings_html([finding for finding in summary["findings"] if finding["paper"]])
+        made.write("claims", f"{HYPOTHESES}\n{first_page.block(claimed)}")
+    return made.render()
 
 
 def _pages(study: Study, studies: Sequence[str]) -> list[str]:
-    chapters = methods.chapters_of(studies, from_scores=bool(study.scores))
-    return [page for page in contents.pages() if page in {"index", "data", *chapters}]
+    kept = {"index", "data", *methods.chapters_of(studies, from_scores=bool(study.scores))}
+    if "core" in studies:
+        kept |= {"checklist", "reference/checks"}
+    if any(layouts.has_capsules(job.spec.model) for job in study.jobs(studies)):
+        kept.add("claims")
+    return [page for page in contents.pages() if page in kept]

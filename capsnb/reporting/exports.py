@@ -27,14 +27,16 @@ _LATEX = str.maketrans(
 
 
 def write_tables(summary: dict[str, Any], folder: str | PathLike) -> list[Path]:
-    """Write the headline, per-class, confusion and findings tables, each as NAME.csv and NAME.tex."""
+    """Write the tables of measures, counts, checks and findings, each as NAME.csv and NAME.tex."""
     folder, paths = Path(folder), []
     folder.mkdir(parents=True, exist_ok=True)
     for name, (header, rows) in _tables(summary).items():
         if rows:
             paths += [folder / f"{name}.csv", folder / f"{name}.tex"]
             _write_csv(paths[-2], header, rows)
-            paths[-1].write_text(_list(rows) if name == "findings" else _tabular(header, rows), encoding="utf-8")
+            paths[-1].write_text(
+                _list(rows) if name in ("findings", "checks") else _tabular(header, rows), encoding="utf-8"
+            )
     return paths
 
 
@@ -59,12 +61,36 @@ def _tables(summary: dict[str, Any]) -> dict[str, tuple[list[str], list[list[Any
     ]
     columns = ("id", "study", "verdict", "text", "claim")
     findings = [[finding.get(key, "") for key in columns] for finding in summary["findings"]]
+    subgroups = [
+        [name, column, value, found["n"], found["accuracy"], found["balanced_accuracy"]]
+        for name, model in models
+        for column, values in _with_sources(model).items()
+        for value, found in values.items()
+    ]
+    data = summary["data"]
+    counts = data.get("parts", {}) | {f"{part} groups": found for part, found in data.get("groups_by_part", {}).items()}
+    by_class = [[label, *(found[label] for found in counts.values())] for label in classes if counts]
+    checks = [
+        [check["id"], check["model"] or "the data", check["status"], check["headline"], check["next"]]
+        for check in summary.get("checks", ())
+    ]
     return {
         "headline": (["Model", *HEADLINES.values()], headline),
         "per-class": (["Model", "Class", "Support", *map(str.title, RATES)], per_class),
         "confusion": (["Model", "True class", *classes], confusion),
         "findings": (["Id", "Study", "Verdict", "Finding", "Claim"], findings),
+        "data": (["Class", *map(str.capitalize, counts)], by_class),
+        "subgroups": (["Model", "Column", "Subgroup", "Rows", "Accuracy", "Balanced accuracy"], subgroups),
+        "checks": (["Id", "Model", "Status", "Finding", "Next"], checks),
     }
+
+
+def _with_sources(model: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    sources = {
+        name: found | {"n": sum(row["support"] for row in found["per_class"].values())}
+        for name, found in model.get("external", {}).items()
+    }
+    return model.get("subgroups", {}) | {"other source": sources}
 
 
 def _write_csv(path: Path, header: list[str], rows: list[list[Any]]) -> None:

@@ -8,11 +8,15 @@ from importlib.metadata import version
 import numpy as np
 
 import capsnb
+from capsnb import layouts
 from capsnb.evidence import TEST, TRAIN, VALIDATION, Card, Evidence, Run
+from capsnb.experiments.budget import AUGMENTED_COPIES
+from capsnb.experiments.sampling import CAPTURE
 from capsnb.kinds import IN_WORDS
+from capsnb.methods import subgroups
 from capsnb.metrics.holdout import source
 from capsnb.metrics.resampling import RESAMPLES
-from capsnb.specs import TrainSpec
+from capsnb.specs import AnyModel, ModelSpec, RunSpec, TrainSpec
 
 _NAMES = {"python": "Python", "tensorflow": "TensorFlow", "jax": "JAX", "keras": "Keras", "numpy": "NumPy"}
 
@@ -22,7 +26,8 @@ def methods_paragraph(evidence: Evidence, study: str = "core") -> str:
     models = evidence.core() if study == "core" else _first_variants(evidence.runs(study))
     if not (runs := [run for seeds in models.values() for run in seeds]):
         return f"The {study} study applies to none of these models."
-    sentences = [*_data(evidence.card, runs), *_models(models), *_statistics(models), *_software(runs)]
+    sentences = [*_data(evidence.card, runs), *_left_out(evidence.card), *_models(models), *_statistics(models)]
+    sentences += [*(_checks(evidence) if study == "core" else ()), *_software(runs)]
     if study != "core":
         sentences.append(f"This describes the first runs of the {study} study, whose chapter gives the others.")
     if not evidence.assessed:
@@ -47,6 +52,12 @@ def _data(card: Card, runs: list[Run]) -> Iterator[str]:
     height, width, channels = card.shape
     images = f"{len(card.labels):,} {'grey' if channels == 1 else 'colour'} images of {height}×{width} pixels"
     yield f"We used the {card.name} data set: {images} in {len(card.classes)} classes."
+    if original := card.audit.get("original_size"):
+        yield f"They were shrunk to that size, by bilinear resampling, from a median of {original[0]}×{original[1]}."
+    for run in {run.name: run for run in runs}.values():
+        seen = tuple(run.info.get("image_shape", card.shape))
+        if seen[:2] != (height, width) and run.spec and run.spec.data.sampling not in CAPTURE:
+            yield f"{run.name} saw them at {seen[0]}×{seen[1]} instead{', read from the originals' * bool(original)}."
     spec, scored = runs[0].spec, len(runs[0].test.labels)
     whole = ", keeping each group's images together" if card.split == "group" else ""
     if not any(run.history for run in runs):
@@ -62,6 +73,69 @@ def _data(card: Card, runs: list[Run]) -> Iterator[str]:
             yield f"The results are for {scored:,} test images."
 
 
+def _left_out(card: Card) -> Iterator[str]:
+    if skipped := len(card.audit.get("skipped", ())):
+        yield f"We left out {skipped:,} more file{'s' * (skipped > 1)} as unlabelled, unreadable or alone in a class."
+
+
+def _design(model: AnyModel) -> str:
+    if model.own:
+        return "a supplied architecture"
+    if backbone := layouts.backbone(model):
+        head = "routed capsules" if layouts.has_capsules(model) else "a linear layer"
+        return f"{head} on the frozen features of {layouts.BACKBONES[backbone].hub_name}"
+    return f"width {model.width:g}"
+
+
+def _losses(models: list[AnyModel]) -> Iterator[str]:
+    by_loss: dict[str, list[str]] = defaultdict(list)
+    for model in (model for model in models if isinstance(model, ModelSpec)):
+        layout = layouts.stages(model, 2)
+        loss = {"softmax": "cross-entropy", "em": "the spread loss"}.get(layout[-1].kind, "the margin loss")
+        by_loss[loss + ", plus 0.0005 times a decoder's squared error" * layouts.has_decoder(layout)].append(model.name)
+    for loss, names in by_loss.items():
+        yield f"The loss of {_joined(names)} was {loss}."
+
+
+def _steering(specs: list[RunSpec]) -> Iterator[str]:
+    if narrow := sorted({spec.model.width for spec in specs if spec.model.width < 1}):
+        yield (
+            f"The networks of width {narrow[0]:g} are narrow: they have that share of the published "
+            "filters and capsule types, so they may be less accurate than the published ones."
+        )
+    if specs[0].training.augment:
+        yield (
+            "Training images were augmented at random: turned by up to 15°, enlarged by up to 30%, moved by up to 7%, "
+            "and changed in brightness, contrast and colour by up to 30%."
+        )
+        if any(layouts.backbone(spec.model) for spec in specs):
+            yield f"A frozen backbone saw {AUGMENTED_COPIES} such copies of each."
+    else:
+        yield "No augmentation was used."
+    if specs[0].training.class_weights:
+        yield "Class weights gave every class the same weight in the loss and in the validation accuracy."
+    else:
+        yield "No class weights were used."
+
+
+def _checks(evidence: Evidence) -> Iterator[str]:
+    if names := list(subgroups.columns(evidence)):
+        chosen = "named beforehand" if evidence.asked.by else "all that the table had"
+        yield (
+            f"Subgroups came from {_joined(names)} ({chosen}). Each was compared with the other test rows, "
+            "with Bonferroni's correction for their number."
+        )
+    for name, external in evidence.external().items():
+        rows = len(next(iter(external.models.values()))[0].test.labels)
+        yield f"We also tested on {rows:,} cases from {name}, with classes matched by name and nothing refitted."
+        yield from external.notes
+    if evidence.asked.sensitivity:
+        name, share = evidence.asked.sensitivity
+        yield f"The threshold for {name} was the highest that reached a sensitivity of {100 * share:g}%."
+    if allowed := evidence.asked.max_error:
+        yield f"The threshold for referral was the lowest that kept the errors within {100 * allowed:g}%."
+
+
 def _models(models: dict[str, list[Run]]) -> Iterator[str]:
     alike: dict[tuple[TrainSpec, str], list[str]] = defaultdict(list)
     for name, runs in models.items():
@@ -71,8 +145,8 @@ def _models(models: dict[str, list[Run]]) -> Iterator[str]:
         elif spec.model.own and not run.history:
             yield f"The model {name} was supplied already trained, and was evaluated as it was."
         else:
-            facts = ["a supplied architecture" if spec.model.own else f"width {spec.model.width:g}"]
-            if not spec.model.own and run.kind == "lengths":
+            facts = [_design(spec.model)]
+            if not spec.model.own and layouts.routing(name):
                 facts.append(f"{spec.model.routings} routing iteration{'s' * (spec.model.routings > 1)}")
             if count := run.info.get("parameters"):
                 facts.append(f"{count:,} parameters")
@@ -86,6 +160,8 @@ def _models(models: dict[str, list[Run]]) -> Iterator[str]:
             f"{training.epochs} epoch{'s' * (training.epochs > 1)}{epoch}, with a patience of {training.patience}."
         )
     if alike:
+        yield from _steering([runs[0].spec for runs in models.values() if runs[0].spec and runs[0].history])
+        yield from _losses([runs[0].spec.model for runs in models.values() if runs[0].spec and runs[0].history])
         yield "The weights of the epoch with the best validation accuracy were kept. The test images selected nothing."
 
 

@@ -3,12 +3,15 @@
 import itertools
 import re
 from collections.abc import Collection, Iterator
+from functools import partial
 from html import escape
 from pathlib import Path
-from urllib.parse import quote
 
 import nbformat
 from nbformat.v4 import new_markdown_cell
+
+from capsnb.display.outputs import SAVED
+from capsnb.reporting.paper import SavedFigure
 
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 _SOLUTION = {"code_prompt_show": "Show the solution", "code_prompt_hide": "Hide the solution"}
@@ -18,18 +21,21 @@ _LINKS = [
 ]
 
 
-def tidy(path: Path, absent: Collection[str], fold: bool, ending: str = "", opening: str = "") -> None:
-    """Drop parameters, logs and widgets, and unlink `absent` pages. A report folds lessons and drops the other code."""
-    notebook = nbformat.read(path, as_version=4)
+def tidy(path: Path, absent: Collection[str], fold: bool, opening: str = "") -> list[SavedFigure]:
+    """Drop parameters, logs and widgets, and unlink `absent` pages. A report folds lessons and drops the other code.
+
+    Return the figures that were saved, apart from those of the lessons, whose data is made up.
+    """
+    notebook, figures = nbformat.read(path, as_version=4), []
     notebook.metadata.pop("widgets", None)  # their state would load scripts from the network
     cells = [cell for cell in notebook.cells if not _tags(cell) & {"injected-parameters", "remove-cell"}]
     for cell in cells:
         if cell.cell_type == "markdown":
-            for link in _LINKS:
-                cell.source = re.sub(
-                    link, lambda m: (m["text"] or m["page"]) if m["page"] in absent else m[0], cell.source
-                )
+            cell.source = unlinked(cell.source, absent)
         elif cell.cell_type == "code":
+            saved = [output.data.pop(SAVED) for output in cell.outputs if SAVED in output.get("data", {})]
+            if "lesson" not in _tags(cell):
+                figures += [SavedFigure(Path(one["file"]), one["title"], one["caption"]) for one in saved]
             cell.outputs = [o for o in cell.outputs if o.get("name") != "stderr" and _WIDGET not in o.get("data", {})]
             if "hide-cell" in _tags(cell):
                 cell.metadata.mystnb = _SOLUTION
@@ -38,28 +44,25 @@ def tidy(path: Path, absent: Collection[str], fold: bool, ending: str = "", open
     notebook.cells = list(_folded(cells)) if fold else cells
     if opening:
         notebook.cells.insert(1, new_markdown_cell(f'<p class="capsnb-setting">{escape(opening)}</p>'))
-    if ending:
-        notebook.cells.append(new_markdown_cell(ending))
     notebook.nbformat_minor = 5  # new cells have ids
     nbformat.write(nbformat.validator.normalize(notebook)[1], path)
+    return figures
 
 
-def paper_links(folder: Path, methods: str, pages: list[str]) -> str:
-    """Save the methods paragraph, and return the first page's last section, which links everything in `folder`."""
-    (folder / "methods.txt").write_text(methods + "\n", encoding="utf-8")
+def append(path: Path, markdown: str) -> None:
+    """Add a last cell to a notebook."""
+    notebook = nbformat.read(path, as_version=4)
+    notebook.cells.append(new_markdown_cell(markdown))
+    nbformat.write(notebook, path)
 
-    def links(files: list[Path]) -> str:
-        files = sorted(files, key=lambda file: (len(file.name) * (file.suffix == ".pdf"), file.name))
-        return " ".join(f'<a href="paper/{quote(file.name)}">{escape(file.name)}</a>' for file in files)
 
-    figures = " ".join(links(list(folder.glob(f"{page}-*.pdf"))) for page in pages if "/" not in page)
-    tables = links([file for file in folder.iterdir() if file.suffix != ".pdf"])
-    return (
-        '## For a paper\n\n<div class="capsnb capsnb-paper tex2jax_ignore mathjax_ignore">'
-        f"<p>{escape(' '.join(methods.split()))}</p>"
-        f'<p><strong>This paragraph and the tables:</strong> {tables} <a href="summary.json">summary.json</a></p>'
-        f"<details><summary>Each chapter's figures as PDF</summary><p>{figures}</p></details></div>"
-    )
+def unlinked(markdown: str, absent: Collection[str]) -> str:
+    """With plain text in place of links to these pages. HTML, which can hold users' text, is left alone."""
+    blocks = markdown.split("\n\n")
+    for link in _LINKS:
+        unlink = partial(re.sub, link, lambda m: (m["text"] or m["page"]) if m["page"] in absent else m[0])
+        blocks = [block if block.startswith("<div") else unlink(block) for block in blocks]
+    return "\n\n".join(blocks)
 
 
 def _folded(cells: list[nbformat.NotebookNode]) -> Iterator[nbformat.NotebookNode]:

@@ -32,6 +32,7 @@ def prepare(work: Path, pages: list[str], teaching: bool) -> tuple[Path, Path]:
     toc["parts"] = [part for part in toc["parts"] if part["chapters"]]
     if not teaching:
         config["title"] = "Evaluation report"
+        config["sphinx"]["config"]["html_theme_options"]["secondary_sidebar_items"] = {"**": ["page-toc"], "index": []}
     (source / "_toc.yml").write_text(yaml.safe_dump({key: value for key, value in toc.items() if value}))
     (source / "_config.yml").write_text(yaml.safe_dump(config))
     return source, source / "_build" / "html"

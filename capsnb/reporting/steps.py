@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future, as_completed
+from concurrent.futures import Executor, Future, as_completed
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -14,40 +14,91 @@ from rich.progress import Progress
 
 from capsnb import contents, methods
 from capsnb.experiments.plans import STUDIES
-from capsnb.reporting import chapters, pages, site
+from capsnb.reporting import chapters, pages, paper, site
 from capsnb.reporting.exports import write_tables
 from capsnb.reporting.methods import methods_paragraph
 from capsnb.study import Study
 
 Summary = dict[str, Any]
 _READ_THE_SUMMARY = ("index", "claims")
-MOST_FRAMES, SMOKE_FRAMES = 30, 4  # for each explorer
+MOST_FRAMES, REPORT_FRAMES, SMOKE_FRAMES = 30, 10, 2  # for each explorer
 
 
-def write_pages(
-    work: Path,
-    studies: Mapping[str, Study],
-    summarise: Callable[[], Summary],
-    described: str = "core",
-    teaching: bool = False,
-    openings: Mapping[str, str] | None = None,
-) -> Path:
-    """Make each page from its study, somewhere under `work`, and return the folder.
+class Build:
+    """A copy of some of the book's pages under `work`, each with its study. Only the book is `teaching`."""
 
-    The methods paragraph is about the `described` study, and `openings` go under the pages' titles.
-    """
-    kept = list(studies)
-    source, html = site.prepare(work, kept, teaching)
-    _run_chapters(studies, summarise, source, html)
-    paper = pages.paper_links(html / "paper", methods_paragraph(studies["index"], described), kept)
-    for page in kept:
-        if (notebook := source / f"{page}.ipynb").exists():
-            opening, ending = (openings or {}).get(page, ""), paper if page == "index" else ""
-            pages.tidy(notebook, set(contents.pages()) - set(kept), fold=not teaching, ending=ending, opening=opening)
-    with _progress() as progress:
-        progress.add_task("Writing the pages", total=None)
-        site.render(source)
-    return html
+    def __init__(self, work: Path, studies: Mapping[str, Study], teaching: bool) -> None:
+        self.studies, self.teaching = studies, teaching
+        self.source, self.html = site.prepare(work, list(studies), teaching)
+        # A report's page of claims is another than the one that the chapters mean.
+        self._absent = set(contents.pages()) - (set(studies) if teaching else set(studies) - {"claims"})
+        self._figures: list[paper.SavedFigure] = []
+        (self.html / "paper").mkdir(parents=True)
+
+    def read(self, page: str) -> str:
+        return (self.source / f"{page}.md").read_text(encoding="utf-8")
+
+    def write(self, page: str, markdown: str) -> None:
+        """Put this text in a page's place."""
+        (self.source / f"{page}.ipynb").unlink(missing_ok=True)
+        (self.source / f"{page}.md").write_text(pages.unlinked(markdown, self._absent), encoding="utf-8")
+
+    def run_chapters(self, summarise: Callable[[], Summary], openings: Mapping[str, str] | None = None) -> Summary:
+        """Execute the notebooks side by side, and write the summary. `openings` go under the pages' titles."""
+        notebooks = [page for page in self.studies if (self.source / f"{page}.ipynb").exists()]
+        late = [page for page in notebooks if page in _READ_THE_SUMMARY]
+        with ExitStack() as stack:
+            parameters = {study: stack.enter_context(study.parameters()) for study in set(self.studies.values())}
+            pool = stack.enter_context(chapters.runners(min(joblib.cpu_count(), 4)))
+            progress = stack.enter_context(_progress())
+            task = progress.add_task("Running the chapters", total=len(notebooks))
+
+            def start(page: str) -> Future:
+                job = self._start(pool, page, {} if "/" in page else parameters[self.studies[page]])
+                job.add_done_callback(lambda _: progress.advance(task))
+                stack.callback(job.cancel)  # if another chapter fails
+                return job
+
+            jobs = [start(page) for page in notebooks if page not in late]
+            summary = summarise()
+            text = json.dumps(summary, indent=1, ensure_ascii=False, allow_nan=False)
+            (self.html / "summary.json").write_text(text, encoding="utf-8")
+            write_tables(summary, self.html / "paper")
+            for job in as_completed([*jobs, *map(start, late)]):
+                job.result()
+        for page in notebooks:
+            opening = (openings or {}).get(page, "")
+            self._figures += pages.tidy(self.source / f"{page}.ipynb", self._absent, not self.teaching, opening)
+        return summary
+
+    def paper_section(self, described: str = "core") -> str:
+        """The first page's last section, whose methods paragraph is about the `described` study."""
+        figures = paper.name_figures(self._figures, self.html / "paper")
+        return paper.section(self.html, methods_paragraph(self.studies["index"], described), figures)
+
+    def render(self) -> Path:
+        """Build the HTML, and return its folder."""
+        with _progress() as progress:
+            progress.add_task("Writing the pages", total=None)
+            site.render(self.source)
+        return self.html
+
+    def _start(self, pool: Executor, page: str, parameters: dict[str, Any]) -> Future:
+        """A chapter's findings are judged here, once, for its page and for the summary."""
+        work = self.source.parent
+        variables = chapters.environment(work) | {"CAPSNB_FIGURES": str(self.html / f"{page}-figures")}
+        frames = MOST_FRAMES if self.teaching else min(MOST_FRAMES, REPORT_FRAMES)
+        variables["CAPSNB_FRAMES"] = str(SMOKE_FRAMES if self.studies["index"].profile.name == "smoke" else frames)
+        variables.setdefault("OMP_NUM_THREADS", "1")  # the chapters fill the cores between them
+        if "/" not in page:
+            variables["CAPSNB_PAPER"] = str(work / page)
+        if page in _READ_THE_SUMMARY:
+            variables["CAPSNB_SUMMARY"] = str(self.html / "summary.json")
+        if page in methods.chapters_of(STUDIES):
+            findings = [finding.to_json() for finding in methods.findings_of(page, self.studies[page])]
+            (saved := work / f"{page}.json").write_text(json.dumps(findings), encoding="utf-8")
+            variables["CAPSNB_FINDINGS"] = str(saved)
+        return pool.submit(chapters.execute, self.source / f"{page}.ipynb", parameters, variables)
 
 
 def current_summary(study: Study) -> Summary:
@@ -64,45 +115,3 @@ def built_summary() -> Summary | None:
 def _progress() -> Progress:
     console = Console(stderr=True)
     return Progress(console=console, transient=True, disable=not (console.is_terminal or console.is_jupyter))
-
-
-def _run_chapters(studies: Mapping[str, Study], summarise: Callable[[], Summary], source: Path, html: Path) -> None:
-    """Execute the notebooks side by side.
-
-    Each chapter's findings are judged here, once, for its page and for the summary. The pages that read that come last.
-    """
-    common, file = chapters.environment(source.parent), html / "summary.json"
-    common["CAPSNB_FRAMES"] = str(SMOKE_FRAMES if studies["index"].profile.name == "smoke" else MOST_FRAMES)
-    common.setdefault("OMP_NUM_THREADS", "1")  # the chapters fill the cores between them
-    (html / "paper").mkdir(parents=True)
-
-    def judged(page: str) -> dict[str, str]:
-        if page not in methods.chapters_of(STUDIES):
-            return {}
-        findings = [finding.to_json() for finding in methods.findings_of(page, studies[page])]
-        (saved := source.parent / f"{page}.json").write_text(json.dumps(findings), encoding="utf-8")
-        return {"CAPSNB_FINDINGS": str(saved)}
-
-    def start(page: str, **variables: str) -> Future:
-        variables["CAPSNB_FIGURES"] = str(html / f"{page}-figures")
-        if "/" not in page:
-            variables["CAPSNB_PAPER"] = str(html / "paper" / page)
-        given = {} if "/" in page else parameters[studies[page]]
-        job = pool.submit(chapters.execute, source / f"{page}.ipynb", given, common | variables)
-        stack.callback(job.cancel)  # if another chapter fails
-        return job
-
-    notebooks = [page for page in studies if (source / f"{page}.ipynb").exists()]
-    with ExitStack() as stack:
-        parameters = {study: stack.enter_context(study.parameters()) for study in set(studies.values())}
-        pool = stack.enter_context(chapters.runners(min(joblib.cpu_count(), 4)))
-        progress = stack.enter_context(_progress())
-        task = progress.add_task("Running the chapters", total=len(notebooks))
-        jobs = [start(page, **judged(page)) for page in notebooks if page not in _READ_THE_SUMMARY]
-        summary = summarise()
-        file.write_text(json.dumps(summary, indent=1, ensure_ascii=False, allow_nan=False), encoding="utf-8")
-        write_tables(summary, html / "paper")
-        jobs += [start(page, CAPSNB_SUMMARY=str(file)) for page in notebooks if page in _READ_THE_SUMMARY]
-        for job in as_completed(jobs):
-            job.result()
-            progress.advance(task)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +11,12 @@ import pandas as pd
 
 from capsnb.data import Dataset
 from capsnb.errors import InputError
-from capsnb.evidence import TEST, Probe, Run, Scored
+from capsnb.evidence import TEST, External, Probe, Run, Scored
 from capsnb.experiments.plans import REPEATS, Plan, why_not
-from capsnb.experiments.profiles import Profile
+from capsnb.experiments.profiles import Profile, Steering
 from capsnb.specs import AnyModel, Job, RunSpec
+from capsnb.store import Store
+from capsnb.study.external import open_sources
 from capsnb.study.images import Images
 from capsnb.study.parameters import as_entry, users_objects, whole
 from capsnb.training import own
@@ -24,14 +26,26 @@ ORDER_ROWS = 20  # for each class, to check the order of a trained model's outpu
 
 
 class Experiment:
-    def __init__(self, images: Images, profile: Profile, models: Mapping[str, Any], seeds: int, folds: int) -> None:
+    def __init__(
+        self,
+        images: Images,
+        profile: Profile,
+        models: Mapping[str, Any],
+        seeds: int,
+        folds: int,
+        steering: Steering,
+        external: Any,
+    ) -> None:
         self.images, self.store, self.objects = images, images.store, users_objects(models)
         self.card = images.card
         specs = tuple(self._identified(name) if name in self.objects else spec for name, spec in models.items())
         if specs and all(spec.pretrained for spec in specs) and self._all_unseen:
             self.card = replace(self.card, parts=np.full_like(self.card.parts, TEST))
         shows_the_book = images.book_name and profile.name == "reference" and not seeds
-        self.plan = Plan(self.card, profile, specs, seeds, folds, self.store.shipped_runs() if shows_the_book else None)
+        finished = self.store.shipped_runs() if shows_the_book else None
+        self.sources, self.steering = open_sources(external, images), steering
+        probes = tuple(dict.fromkeys(source.probe for source in self.sources))
+        self.plan = Plan(self.card, profile, specs, seeds, folds, finished, steering, probes)
         self.computed: dict[Any, Any] = {}
         self._runs: dict[str, list[Run]] = {}
         self._probes: dict[tuple[str, str], list[tuple[Run, Probe]]] = {}
@@ -45,6 +59,12 @@ class Experiment:
         return np.array(self.data.names) if self.data and self.data.names else None
 
     @property
+    def groups(self) -> np.ndarray | None:
+        if self.data is None or self.data.groups is None:
+            return None
+        return np.array(self.data.group_names)[self.data.groups] if self.data.group_names else self.data.groups
+
+    @property
     def metadata(self) -> pd.DataFrame | None:
         return self.data.metadata if self.data else None
 
@@ -54,13 +74,23 @@ class Experiment:
 
     def runs(self, study: str) -> list[Run]:
         if study not in self._runs:
-            self.gather([study])
+            if not all(self.store.run(job.spec.key) for job in self.plan.jobs(study)):
+                self.gather([study])
             folds: dict[RunSpec, list[Run]] = {}
             for job in self.plan.jobs(study):
                 first_fold = replace(job.spec, data=replace(job.spec.data, fold=0))
                 folds.setdefault(first_fold, []).append(self._run(job))
             self._runs[study] = [_pooled(runs) for runs in folds.values()]
         return self._runs[study]
+
+    def external(self) -> dict[str, External]:
+        found: dict[str, External] = {}
+        for source in self.sources:
+            # Under folds the first fold's model is scored, with what its own validation rows chose.
+            for run, probe in self._probed(source.probe, "core"):
+                models = found.setdefault(source.name, External({}, probe.info["notes"])).models
+                models.setdefault(run.name, []).append(run.tested_on(Scored(**probe.arrays)))
+        return found
 
     def has(self, study: str) -> bool:
         with suppress(InputError):
@@ -122,22 +152,38 @@ class Experiment:
                 raise InputError(f"The store lacks evidence on {model.name!r}. Pass that model to capsnb.report again.")
         from capsnb.training.schedule import work_through
 
-        work_through(jobs, self.images.required(), self.card, self.store, self.objects, workers, scheduler, weights)
+        external = {source.probe.removeprefix("external-"): source.data for source in self.sources if source.data}
+        if lost := [
+            source.name for source in self.sources if source.data is None and _lacks(jobs, source.probe, self.store)
+        ]:
+            raise InputError(f"The store lacks evidence on {lost[0]!r}. Give its images with --external.")
+        data = replace(self.images.required(), external=external) if external else self.images.required()
+        work_through(jobs, data, self.card, self.store, self.objects, workers, scheduler, weights)
         for stale in (self.computed, self._runs, self._probes):
             stale.clear()
 
     def hand_on(self, folder: Path) -> dict[str, Any]:
         """Notebook parameters that lead to the same plan."""
         models = [as_entry(model) for model in self.plan.models]
-        plan = {"models": models or None, "seeds": self.plan.seeds or None, "folds": self.plan.folds or None}
+        plan: dict[str, Any] = {
+            "models": models or None,
+            "seeds": self.plan.seeds or None,
+            "folds": self.plan.folds or None,
+        }
+        plan |= {"external": [source.entry for source in self.sources] or None}
+        plan |= asdict(self.steering) | {"epochs": self.steering.epochs or None}
         return plan | self.images.hand_on(folder)
 
     def _identified(self, name: str) -> AnyModel:
-        card, model, images = self.images.card, self.objects[name], self.images.required().x
-        spec = own.identify(name, model, images[card.parts == TEST], len(card.classes))
+        card, model, data = self.images.card, self.objects[name], self.images.required()
+
+        def images(rows: np.ndarray) -> np.ndarray:
+            return data.take(rows).at_size(own.input_shape(model) or card.shape).x
+
+        spec = own.identify(name, model, images(np.flatnonzero(card.parts == TEST)), len(card.classes))
         if spec.pretrained and not self.images.told.classes:
-            rows = np.random.default_rng(0).permutation(len(images))[: ORDER_ROWS * len(card.classes)]
-            scores = own.predictor(name, model, len(card.classes))(images[rows])
+            rows = np.random.default_rng(0).permutation(len(data.y))[: ORDER_ROWS * len(card.classes)]
+            scores = own.predictor(name, model, len(card.classes))(images(rows))
             warnings = [*own.check_order(name, scores, card.labels[rows], card.classes), *self.card.audit["warnings"]]
             self.card = replace(self.card, audit=self.card.audit | {"warnings": warnings})
         return spec
@@ -153,11 +199,16 @@ class Experiment:
 
     def _probed(self, name: str, study: str) -> list[tuple[Run, Probe]]:
         if (name, study) not in self._probes:
-            if jobs := [job for job in self.jobs([study]) if name in job.probes]:
-                self.runs(study)
+            jobs = [job for job in self.jobs([study]) if name in job.probes]
+            if _lacks(jobs, name, self.store):
+                self.gather([study])
             found = [(job, self.store.probe(job.probe_key(name))) for job in jobs]
             self._probes[name, study] = [(self._run(job), probe) for job, probe in found if probe]
         return self._probes[name, study]
+
+
+def _lacks(jobs: Sequence[Job], probe: str, store: Store) -> bool:
+    return any(probe in job.probes and not is_done(replace(job, probes=(probe,)), store) for job in jobs)
 
 
 def _pooled(folds: list[Run]) -> Run:

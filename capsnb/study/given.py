@@ -1,20 +1,23 @@
 """Evidence that a user brings: scores in files, in data frames or in arrays. There is nothing to train."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from capsnb.data.metadata import as_words
 from capsnb.data.scores.runs import named_tables, read_tables, scores_card
 from capsnb.errors import InputError
-from capsnb.evidence import TEST, Card, Probe, Run
+from capsnb.evidence import TEST, Card, External, Probe, Run
 from capsnb.metrics.arrays import one_for_each_row, read_models
 from capsnb.runtime import tell
 from capsnb.specs import Job
 from capsnb.store import Store
+from capsnb.study.external import listed_sources
 from capsnb.told import Told
 
 _HANDED_ON = "capsnb.store"  # in a notebook's `scores` parameter: the folder of scores that were read already
@@ -26,12 +29,16 @@ class GivenScores:
     core: list[Run]  # one for each model
     sources: list[Any]  # each one's file, or else its name
     ids: np.ndarray | None = None
+    groups: np.ndarray | None = None
     metadata: pd.DataFrame | None = None
+    elsewhere: dict[str, External] = field(default_factory=dict)
     computed: dict[Any, Any] = field(default_factory=dict)
     data = None
 
     @classmethod
-    def open(cls, scores: Any, kind: str | None, positive: str | None, told: Told) -> "GivenScores | None":
+    def open(
+        cls, scores: Any, kind: str | None, positive: str | None, told: Told, external: Any
+    ) -> "GivenScores | None":
         """From the `scores` argument of `Study`. None if that gives none."""
         if isinstance(scores, GivenScores):
             return scores
@@ -42,10 +49,9 @@ class GivenScores:
         if isinstance(scores, Mapping) and set(scores) == {"files", "kind", "positive"}:  # as a notebook can give them
             scores, kind, positive = scores["files"], scores["kind"], scores["positive"]
         tables = named_tables(scores)
-        card, runs, full = read_tables(tables, kind, positive, told)
+        read = read_tables(tables, kind, positive, told, [source for _, source in listed_sources(external)])
         sources = [table if isinstance(table, Path) else name for name, table in tables.items()]
-        ids = full.sheet.text["id"].to_numpy(str) if "id" in full.sheet.text else None
-        return cls(card, list(runs.values()), sources, ids, full.metadata)
+        return cls(read.card, list(read.runs.values()), sources, read.ids, read.groups, read.metadata, read.external)
 
     @classmethod
     def from_arrays(
@@ -60,22 +66,43 @@ class GivenScores:
         for warning in card.audit["warnings"]:
             tell(warning)
         ids = None if ids is None else one_for_each_row(ids, "ids", len(labels)).astype(str)
-        return cls(card, list(runs.values()), list(runs), ids, _as_frame(metadata, len(labels)))
+        groups = None if groups is None else one_for_each_row(groups, "groups", len(labels)).astype(str)
+        return cls(card, list(runs.values()), list(runs), ids, groups, _as_frame(metadata, len(labels)))
 
     @classmethod
     def _from_store(cls, store: Store) -> "GivenScores":
-        card = store.card("scores")
-        assert card is not None, "hand_on wrote it"
-        count = len(list(store.folder.glob("runs/*")))
-        runs = [run for place in range(count) if (run := store.run(str(place)))]
-        return cls(card, runs, [run.name for run in runs])
+        card, rows = store.card("scores"), store.read("rows", "scores")
+        assert card is not None and rows is not None, "hand_on wrote them"
+        about, arrays = rows
+
+        def stored(keys: Iterable[str]) -> list[Run]:
+            return [run for key in keys if (run := store.run(key))]
+
+        runs = stored(about["runs"])
+        columns = {name: arrays[f"column{place}"] for place, name in enumerate(about["columns"])}
+        elsewhere = {
+            name: External({run.name: [run] for run in stored(keys)}, notes) for name, keys, notes in about["external"]
+        }
+        known = arrays.get("ids"), arrays.get("groups"), pd.DataFrame(columns) if columns else None
+        return cls(card, runs, [run.name for run in runs], *known, elsewhere)
 
     def hand_on(self, folder: Path) -> dict[str, Any]:
         """Notebook parameters for these scores. They are saved as they were read, so no chapter reads them again."""
-        store = Store(folder)
+        store, numbers = Store(folder), count()
+
+        def put(run: Run) -> str:
+            store.put_run(run, key := str(next(numbers)))
+            return key
+
+        columns = {} if self.metadata is None else {str(name): as_words(cells) for name, cells in self.metadata.items()}
+        external = [
+            (name, [put(run) for (run,) in source.models.values()], source.notes)
+            for name, source in self.elsewhere.items()
+        ]
+        about = {"runs": list(map(put, self.core)), "columns": list(columns), "external": external}
+        arrays = {f"column{place}": cells for place, cells in enumerate(columns.values())}
+        store.write("rows", "scores", about, arrays | {"ids": self.ids, "groups": self.groups})
         store.put_card("scores", self.card)
-        for place, run in enumerate(self.core):
-            store.put_run(run, str(place))
         return {"scores": {_HANDED_ON: str(folder)}}
 
     @property
@@ -84,6 +111,9 @@ class GivenScores:
 
     def runs(self, study: str) -> list[Run]:
         return self.core if study == "core" else []
+
+    def external(self) -> dict[str, External]:
+        return self.elsewhere
 
     def has(self, study: str) -> bool:
         return study == "core"

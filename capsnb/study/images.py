@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from capsnb.data import Dataset, MissingData, as_dataset, default_split, make_card, save_dataset
+from capsnb.data import NAMED, Dataset, MissingData, as_dataset, default_split, make_card, save_dataset
 from capsnb.errors import InputError
 from capsnb.evidence import Card
 from capsnb.specs import digest
@@ -20,6 +20,7 @@ from capsnb.told import NOTHING, Told
 from capsnb.training import own
 
 BOOK = "book:"
+LARGEST_SHARED = 64  # pixels; larger images are read as a model needs them
 
 
 @dataclass(eq=False)
@@ -43,6 +44,8 @@ class Images:
     @cached_property
     def data(self) -> Dataset | None:
         """The images, or None if a named set isn't here."""
+        if self.book_name and self.book_name not in NAMED:
+            return None
         with suppress(MissingData):
             return matching(self._read(), self.card) if self.book_name else self._read()
         return None
@@ -61,7 +64,7 @@ class Images:
                     return card
         data = self.required()
         split = self.split or default_split(data)
-        said = [*data.notes, *data.stated]
+        said = [*data.notes, *data.stated, *(data.originals.size if data.originals else ())]
         key = digest([data.fingerprint, split, data.name, data.class_names, data.names, data.skipped, said])
         card = self.store.card(key)
         if card is None or "balanced_accuracy" not in card.audit["shortcut"]:  # the first release's audits lack it
@@ -83,13 +86,17 @@ class Images:
         embedded = embedded and not self.told.classes
         if self.book_name or embedded or self.data is None:
             return parameters
-        save_dataset(self.data, folder / "data.npz")
+        save_dataset(self.data, folder / "data.npz", with_originals=True)
         return parameters | {"dataset": str(folder / "data.npz"), "size": None}
 
     @property
     def _models_shape(self) -> tuple[int, ...] | None:
-        """The height, width and channels that the user's trained models take, if they say."""
-        return next(filter(None, map(own.input_shape, users_objects(self.models).values())), None)
+        """The shape of a user's model, if all can share it: it has the study's size, or is small and has no rival."""
+        objects = users_objects(self.models)
+        shape = next(filter(None, map(own.input_shape, objects.values())), None)
+        if shape is None or not self.size or max(shape[:2]) == self.size:
+            return shape
+        return shape if max(shape[:2]) <= LARGEST_SHARED and len(objects) == len(self.models) else None
 
     @property
     def _marks_unseen(self) -> bool:

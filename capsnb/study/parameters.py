@@ -18,14 +18,19 @@ from capsnb.training.files import is_model_file, open_model, with_pixels
 from capsnb.verdicts import Finding
 
 NAMES = ("dataset", "profile", "store", "models", "seeds", "split", "folds", "size", "scores")
-TOLD = tuple(field.name for field in fields(Told))
+# Those that were added later, a line at a time
+ADDED = (
+    tuple(field.name for field in fields(Told)),
+    ("by", "external", "sensitivity", "max_error", "epochs", "augment", "class_weights"),
+)
 
 
 def from_namespace(namespace: Mapping[str, Any]) -> dict[str, Any]:
     """A notebook's parameters. papermill only warns of a misspelt one, so its injected cell is checked here."""
-    # The first release's notebooks declare none of TOLD, and their globals use some of those names for other things.
-    declares_told = "__builtins__" not in namespace or all(name in namespace for name in TOLD)
-    names = [*NAMES, *(TOLD if declares_told else ())]
+    # An older notebook declares none of a later line, and its globals may use some of those names for other things.
+    is_notebook = "__builtins__" in namespace
+    declared = [added for added in ADDED if not is_notebook or all(name in namespace for name in added)]
+    names = [*NAMES, *(name for added in declared for name in added)]
     for cell in namespace.get("In", ()):
         if cell.startswith("# Parameters\n"):
             for node in ast.walk(ast.parse(cell)):
@@ -69,9 +74,11 @@ def _by_name(models: Any) -> dict[str, Any]:
     for entry in map(str, entries):
         if is_model_file(entry):
             name = Path(entry.strip()).stem
-            found[entry.strip() if name in (*found, *layouts.NETWORKS) else name] = open_model(entry.strip())
+            is_taken = name in (*found, *layouts.NETWORKS, *(str(other).strip() for other in entries))
+            found[entry.strip() if is_taken else name] = open_model(entry.strip())
         else:
-            found[_spec(entry).name] = _spec(entry)
+            spec = _spec(entry)
+            found[spec.name] = spec
     return found
 
 

@@ -1,7 +1,9 @@
 """Open the evidence about some models on one data set, and hand it out."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,11 +11,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from capsnb.asked import Asked
 from capsnb.data import Dataset
 from capsnb.errors import InputError, checks_keywords, choose
-from capsnb.evidence import Card, Probe, Run
-from capsnb.experiments.plans import REPEATS, STUDIES, study_names
-from capsnb.experiments.profiles import PROFILES
+from capsnb.evidence import Card, External, Probe, Run
+from capsnb.experiments.plans import REPEATS, STUDIES, reported, study_names
+from capsnb.experiments.profiles import PROFILES, Steering
 from capsnb.kinds import checked_kind
 from capsnb.specs import Job
 from capsnb.store import Store
@@ -26,6 +29,8 @@ from capsnb.verdicts import Finding
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_built: dict[str, "Study"] = {}
 
 
 class Study:
@@ -53,6 +58,13 @@ class Study:
         table: Which file is the table of labels, or `"none"`.
         classes: The classes in the order of your models' outputs, or of numbered score columns.
         pixels: What your trained models expect: `"0-1"`, `"0-255"` or `"imagenet"`.
+        by: The columns whose values are subgroups, such as `["site", "sex"]`. By default every column is tried.
+        external: Data from another source to test on too, or a list or a dictionary of such sets.
+        sensitivity: A class and the share of it to find, such as `"COVID=0.95"`.
+        max_error: The share of errors to allow among the cases that a model answers alone.
+        epochs: How many passes to make over the training images, in place of the profile's schedule.
+        augment: Turn, enlarge, move and relight the training images at random.
+        class_weights: Weigh every class equally in training.
     """
 
     @checks_keywords
@@ -77,19 +89,32 @@ class Study:
         table: str | Path | None = None,
         classes: str | Iterable[str] | None = None,
         pixels: str | None = None,
+        by: str | Iterable[str] | None = None,
+        external: Any = None,
+        sensitivity: Any = None,
+        max_error: float | str | None = None,
+        epochs: int | None = None,
+        augment: bool = False,
+        class_weights: bool = False,
     ) -> None:
+        asked = Asked.checked(by, sensitivity, max_error)
+        steering = Steering(whole("epochs", epochs, 1), bool(augment), bool(class_weights))
         told = Told.checked(label, group, id, table, classes, pixels)
         checked_kind(kind)
         self.dataset, self.profile, self.store = dataset, PROFILES[choose("profile", profile, PROFILES)], Store(store)
         self.seeds, self.folds, self.size = whole("seeds", seeds, 1), whole("folds", folds, 2), whole("size", size, 1)
         self.split = split and choose("split", split, ("image", "group"))
         self.kind, self.positive = kind, positive
-        entries, given = model_entries(models, told.pixels), GivenScores.open(scores, kind, positive, told)
-        if given and (entries or seeds or folds or split or unseen is not None):
-            raise InputError("Tables of scores are evaluated as they are. Leave out models, seeds, folds and split.")
+        entries, given = model_entries(models, told.pixels), GivenScores.open(scores, kind, positive, told, external)
+        if given and (entries or seeds or folds or split or unseen is not None or steering != Steering()):
+            raise InputError(
+                "Tables of scores are evaluated as they are. Leave out models, seeds, folds, split and how to train."
+            )
         self.scores = given.sources if given else []  # their files, or the models' names where there are none
         images = Images(dataset, self.size, self.split, unseen, entries, self.store, told)
-        self._source = given or Experiment(images, self.profile, entries, self.seeds, self.folds)
+        self._source = given or Experiment(images, self.profile, entries, self.seeds, self.folds, steering, external)
+        columns = self.metadata if asked.by else None
+        self.asked = asked.among(self.classes, [] if columns is None else list(map(str, columns)))
 
     @classmethod
     @checks_keywords
@@ -103,6 +128,9 @@ class Study:
         metadata: Any = None,
         *,
         kind: str | None = None,
+        by: str | Iterable[str] | None = None,
+        sensitivity: Any = None,
+        max_error: float | str | None = None,
     ) -> "Study":
         """A study of labels and scores that are in memory: arrays, lists or data frames, matched by position.
 
@@ -114,13 +142,20 @@ class Study:
             ids: Each row's name, such as its file. It is shown in place of the row's number.
             metadata: Other columns about the rows, as a data frame or a dictionary. They are kept as `metadata`.
             kind: What the scores are: `probabilities`, `lengths`, `logits` or `labels`. By default, what they fit.
+            by: As in `Study`, and so are `sensitivity` and `max_error`.
         """
-        return cls(scores=GivenScores.from_arrays(y_true, scores, class_names, groups, ids, metadata, kind), kind=kind)
+        given = GivenScores.from_arrays(y_true, scores, class_names, groups, ids, metadata, kind)
+        return cls(scores=given, kind=kind, by=by, sensitivity=sensitivity, max_error=max_error)
 
     @classmethod
     def from_parameters(cls, namespace: Mapping[str, Any]) -> "Study":
         """The study that a notebook's parameter cell describes. Pass it `globals()`."""
-        study = cls(**from_namespace(namespace))
+        parameters = from_namespace(namespace)
+        if "CAPSNB_FRAMES" not in os.environ:
+            return cls(**parameters)
+        # In a build one kernel runs many chapters, which share a study and what was computed from it.
+        key = repr(parameters)
+        study = _built[key] = _built.get(key) or cls(**parameters)
         study.computed.update(findings_from_build())
         return study
 
@@ -148,6 +183,11 @@ class Study:
     def ids(self) -> np.ndarray | None:
         """Each row's name, such as its file, where it has one."""
         return self._source.ids
+
+    @property
+    def groups(self) -> np.ndarray | None:
+        """The name of each row's group, such as its patient, where it has one."""
+        return self._source.groups
 
     @property
     def metadata(self) -> "pd.DataFrame | None":
@@ -182,6 +222,10 @@ class Study:
         """Every run of a study. Under folds, a core run holds the test scores of all its folds."""
         return self._source.runs(choose("study", study, [*STUDIES, REPEATS]))
 
+    def external(self) -> dict[str, External]:
+        """The core models on each set from another source, by its name."""
+        return self._source.external()
+
     def repeats(self) -> list[list[Run]]:
         """Each core model's narrow copies, where the store holds several seeds of them. Nothing is trained."""
         return self._source.repeats()
@@ -194,9 +238,11 @@ class Study:
         """The models that a study or a probe doesn't apply to, and why."""
         return self._source.left_out(name, study or (name if name in STUDIES else "core"))
 
-    def images(self, rows: Any) -> np.ndarray | None:
-        """These rows' uint8 images, or None if the data isn't at hand."""
-        return None if self.data is None else self.data.x[np.asarray(rows, int)]
+    def images(self, rows: Any, side: int | None = None) -> np.ndarray | None:
+        """These rows' uint8 images, if the data is at hand. With `side`, up to that size from the originals."""
+        if self.data is None:
+            return None
+        return self.data.pictures(np.asarray(rows, int), side) if side else self.data.x[np.asarray(rows, int)]
 
     def model(self, name: str) -> Any:
         """The core study's trained Keras model of the first seed."""
@@ -206,7 +252,8 @@ class Study:
     def parameters(self) -> Iterator[dict[str, Any]]:
         """Notebook parameters that open this study in another process, for as long as the block lasts."""
         with TemporaryDirectory(prefix="capsnb-") as folder:
-            yield {"profile": self.profile.name, "store": str(self.store.folder)} | self._source.hand_on(Path(folder))
+            own = {"profile": self.profile.name, "store": str(self.store.folder), **asdict(self.asked)}
+            yield own | self._source.hand_on(Path(folder))
 
     # Shorthands for work that is done elsewhere
 
@@ -243,4 +290,4 @@ class Study:
         """The contents of summary.json."""
         from capsnb.summary import summarise
 
-        return summarise(self, study_names(studies))
+        return summarise(self, reported(studies))

@@ -6,23 +6,19 @@ from typing import Any
 import numpy as np
 
 from capsnb.data import Dataset
+from capsnb.data.audit import NOT_TOLD_UNSEEN
 from capsnb.errors import InputError
 from capsnb.evidence import TEST, TRAIN
 from capsnb.runtime import tell
-
-WARNING = (
-    "Nobody said which images the trained models never saw. If they were trained on the test images, every figure "
-    "here is too good. Name the unseen images with `unseen=`, or give data with a test part."
-)
 
 
 def mark_unseen(data: Dataset, unseen: Any) -> Dataset:
     """Make the test part "all" the images, or those of a mask, of row numbers or of file names."""
     if unseen is None:
-        if data.split is not None or WARNING in data.notes:
+        if data.split is not None or NOT_TOLD_UNSEEN in data.notes:
             return data
-        tell(WARNING)
-        return replace(data, notes=[WARNING, *data.notes])
+        tell(NOT_TOLD_UNSEEN)
+        return replace(data, notes=[NOT_TOLD_UNSEEN, *data.notes])
     count = len(data.y)
     chosen = np.ones(count, bool) if isinstance(unseen, str) and unseen == "all" else np.atleast_1d(unseen)
     if chosen.dtype.kind in "UO":

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from capsnb.errors import InputError
+from capsnb.layouts import IMAGENET_DEVIATION, IMAGENET_MEAN
 from capsnb.runtime import tell
 from capsnb.training.own import input_shape, is_keras, is_trained
 
-_MEAN, _DEVIATION = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])  # of ImageNet
+_MEAN, _DEVIATION = np.array(IMAGENET_MEAN), np.array(IMAGENET_DEVIATION)
 _SCALE_AND_OFFSET = {"0-255": (255.0, 0.0), "imagenet": ((1 / _DEVIATION).tolist(), (-_MEAN / _DEVIATION).tolist())}
 
 

@@ -24,14 +24,14 @@ import keras
 
 def new_model(spec: RunSpec, feed: Feed, builder: Any) -> keras.Model:
     """An untrained, compiled model. `builder` is the user's function, if the spec is of their architecture."""
-    sample, names = own.as_floats(feed.images(feed.training_sample)), feed.class_names
+    sample, names = feed.inputs(feed.training_sample), feed.class_names
     if isinstance(spec.model, OwnModel):
         keras.utils.set_random_seed(spec.seed)
         model = own.build(spec.model, builder, feed.shape, len(names))
     else:
         seed = _starting_seed(spec.model, spec.seed)
         keras.utils.set_random_seed(seed)  # for the probes that follow
-        model = nets.Network(spec.model, feed.shape, len(names), spec.training.published, names, seed=seed)
+        model = nets.Network(spec.model, feed.image_shape, len(names), spec.training.published, names, seed=seed)
     if isinstance(model, nets.Network):
         model.margin_steps = round(min(10, spec.training.epochs / 2) * feed.steps)
         if model.pixels is None:
@@ -79,8 +79,8 @@ def fit(
             )
         advance((epoch + (step + 1) / feed.steps) / training.epochs)
 
-    validation = _source(lambda: feed.fixed_batches(feed.rows.validation), feed.shape, None)
-    batches = _source(lambda: feed.training_batches(epoch), feed.shape, training.batch)
+    validation = _source(lambda: feed.fixed_batches(feed.rows.validation), feed, None)
+    batches = _source(lambda: feed.training_batches(epoch), feed, training.batch)
     for epoch in range(len(history["loss"]), training.epochs):
         if epoch and epoch - 1 - state["best_epoch"] >= training.patience:
             break
@@ -116,13 +116,14 @@ class _EachStep(keras.callbacks.Callback):
         self.call(batch, logs)
 
 
-def _source(batches: Callable[[], Iterator], shape: tuple[int, ...], batch: int | None) -> Callable[[], Any]:
+def _source(batches: Callable[[], Iterator], feed: Feed, batch: int | None) -> Callable[[], Any]:
     """A function that gives one pass for `fit`. A fixed batch size lets the layers choose their fastest form once."""
     if not backend.IS_TENSORFLOW:
         return batches
     import tensorflow as tf
 
-    signature = tf.TensorSpec((batch, *shape)), tf.TensorSpec((batch,), tf.int64)
+    weights = [tf.TensorSpec((batch,))] * feed.spec.training.class_weights
+    signature = tf.TensorSpec((batch, *feed.shape)), tf.TensorSpec((batch,), tf.int64), *weights
     # There is nothing to tune, and on one core an epoch can't end until the tuner wakes from an ever longer sleep.
     options = tf.data.Options()
     options.autotune.enabled = False

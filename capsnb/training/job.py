@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from capsnb import layouts
 from capsnb.data import Dataset, split_rows
 from capsnb.errors import InputError
 from capsnb.evidence import Card, Kind, Run, Scored
@@ -17,7 +18,7 @@ from capsnb.runtime import expected_tracing, processor
 from capsnb.specs import Job, RunSpec
 from capsnb.store import Store
 from capsnb.training import own
-from capsnb.training.feed import Feed
+from capsnb.training.feed import FeatureFeed, Feed
 
 
 def missing_probes(job: Job, store: Store) -> list[str]:
@@ -43,8 +44,13 @@ def carry_out(
     spec = job.spec
     if spec.data.folds:
         card = replace(card, parts=split_rows(data, spec.data.split, spec.data.folds, spec.data.fold))
-    feed = Feed(spec, data, card)
     run, probes = store.run(spec.key), missing_probes(job, store)
+    if layouts.backbone(spec.model):
+        data = data.at_size(layouts.PRETRAINED_SHAPE)
+        feed: Feed = FeatureFeed(spec, data, card, advance)
+    else:
+        data = data.at_size((spec.model.pretrained and own.input_shape(given)) or card.shape)
+        feed = Feed(spec, data, card)
     model = given if spec.model.pretrained else stored_model(spec, store) if run else None
     state: dict[str, Any] = {}
     if model is None:
@@ -67,12 +73,12 @@ def carry_out(
 
 def stored_model(spec: RunSpec, store: Store) -> Any:
     """The run's trained network, or None if the store doesn't hold it."""
-    if not (path := store.path("models", spec.key)).is_file():
+    if not store.has_model(spec.key):
         return None
     from capsnb.nets import load_model
 
     try:
-        return load_model(path)
+        return load_model(path := store.path("models", spec.key))
     except InputError:
         store.set_aside(path)
         return None
@@ -80,7 +86,7 @@ def stored_model(spec: RunSpec, store: Store) -> Any:
 
 def _evidence(spec: RunSpec, feed: Feed, model: Any, state: dict[str, Any]) -> Run:
     def scored(rows: np.ndarray, kind: Kind | None) -> tuple[Scored, Kind]:
-        batches = (images for images, _ in feed.fixed_batches(rows, own.BATCH))
+        batches = (images for images, *_ in feed.fixed_batches(rows, own.BATCH))
         outputs = [own.outputs(spec.model.name, model, len(feed.class_names), images) for images in batches]
         reading = interpret(np.concatenate(outputs), kind)
         groups = feed.data.groups[rows] if spec.data.split == "group" and feed.data.groups is not None else None
@@ -92,9 +98,11 @@ def _evidence(spec: RunSpec, feed: Feed, model: Any, state: dict[str, Any]) -> R
     if own.is_keras(model):
         from capsnb.nets import backend
 
-        info |= {"parameters": model.count_params(), "processor": backend.device()}
+        parameters = model.count_params() + getattr(model, "frozen_parameters", 0)
+        info |= {"parameters": parameters, "processor": backend.device()}
         libraries = [backend.NAME, "keras", "numpy"]
     info["versions"] = {"python": python_version()} | {n: import_module(n).__version__ for n in ("capsnb", *libraries)}
+    info["image_shape"] = list(feed.image_shape)
     if spec.model.pretrained:  # it may have seen the validation rows
         return Run(spec.model.name, kind, test, None, spec, {}, info)
     info |= {

@@ -59,6 +59,7 @@ def outputs(name: str, model: Any, classes: int, images: np.ndarray) -> np.ndarr
         x = as_floats(batch) if batch.dtype == np.uint8 else batch.astype(np.float32)
         if not is_keras(model):
             return _checked(name, model(x), len(x), classes)
+        x = model.cheapest_input(x) if hasattr(model, "cheapest_input") else x
         # Full batches only, so that the model is traced once.
         full = np.pad(x, [(0, BATCH - len(x))] + [(0, 0)] * (x.ndim - 1))
         return _checked(name, model.predict_on_batch(full), BATCH, classes)[: len(x)]
@@ -108,12 +109,6 @@ def identify(name: str, model: Any, images: np.ndarray, classes: int) -> OwnMode
         raise InputError(
             f"The model {name!r} is a {type(model).__name__}. Give a Keras model, a function from images to scores, "
             "or a function from (input_shape, n_classes) to a Keras model."
-        )
-    wanted = input_shape(model)
-    if wanted and wanted != images.shape[1:]:
-        raise InputError(
-            f"The model {name!r} takes images of shape {wanted}, and these are {images.shape[1:]}. "
-            "The models of one study see the same images, so give this one a report of its own."
         )
     if is_trained(model):
         scores = predictor(name, model, classes)(images)

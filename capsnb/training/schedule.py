@@ -13,6 +13,7 @@ from filelock import Timeout
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
+from capsnb import layouts
 from capsnb.data import Dataset
 from capsnb.evidence import Card
 from capsnb.experiments import budget
@@ -48,6 +49,7 @@ class Meter:
         self.task = self.bar.add_task("Starting", total=sum(self.weights.values()))
 
     def advance(self, job: Job, share: float) -> None:
+        share = max(share, self.shares[job])
         self.bar.update(self.task, advance=(share - self.shares[job]) * self.weights[job], description=job.spec.title)
         self.shares[job] = share
 
@@ -86,7 +88,8 @@ def work_through(
 ) -> None:
     movable = [job for job in jobs if not job.spec.model.pretrained]
     if isinstance(workers, str):
-        movable = [job for job in movable if "size" not in job.probes]  # latency is measured with the machine to itself
+        # Latency is measured with the machine to itself, and heads share their backbone's features in one process.
+        movable = [job for job in movable if "size" not in job.probes and not layouts.backbone(job.spec.model)]
         workers = worthwhile_workers(movable, card)
     if not scheduler:
         budget.check_memory((job.spec for job in jobs), card, min(workers or 1, len(jobs)))

@@ -32,6 +32,7 @@ class Finding:
     p_value: float | None = None
     p_holm: float | None = None
     seeds: int | None = None  # of the model that has the fewest
+    paper: bool = False  # whether the claim is one that a paper made
 
     @property
     def label(self) -> str:

@@ -66,7 +66,7 @@ def judge(evidence: Evidence, study: str, claims: Sequence[Claim]) -> list[Findi
             claim, effect = _worst_case(claim, effect)
         if effect is None or not isfinite(effect.value):
             text = wording.not_assessed(claim, reason or "its measure is undefined on these data")
-            found[index] = Finding(claim.id, study, "not assessed", text, claim=claim.text)
+            found[index] = Finding(claim.id, study, "not assessed", text, claim=claim.text, paper=claim.paper)
         else:
             measured[index] = claim, effect.within(*claim.limits)
 
@@ -129,5 +129,6 @@ def _finding(claim: Claim, study: str, effect: Estimate, family: int, p_holm: fl
         claim=claim.text,
         news=news,
         p_holm=p_holm,
+        paper=claim.paper,
         seeds=min(seed_counts(claim), default=None),
     )

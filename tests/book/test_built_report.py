@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 
 import numpy as np
@@ -11,9 +12,12 @@ import pytest
 import capsnb
 from capsnb import InputError, Study
 from capsnb.reporting import build, chapters
+from capsnb.statuses import QUESTIONS
 
 CLASSES = ["<b>x</b>", "$a_b$", "{{ x }}", "a|b", "\\(番茄\\)"]
 PAGES = ["index", "data", "confusion", "learning", "roc", "calibration", "comparison"]
+PAGES += ["subgroups", "operating", "mistakes", "checklist"]
+ASKED = ["--by", "<b>site</b>", "--sensitivity", "$a_b$=0.9", "--max-error", "0.2"]
 
 
 @pytest.fixture(scope="module")
@@ -23,6 +27,7 @@ def tables(tmp_path_factory):
     for name, skill in [("$a_b$ <b>", 3), ("{{ y }}", 2)]:
         odds = np.exp(rng.normal(size=(200, len(CLASSES))) + skill * np.eye(len(CLASSES))[labels])
         frame = pd.DataFrame(odds / odds.sum(1, keepdims=True), columns=CLASSES)
+        frame["<b>site</b>"] = rng.choice(CLASSES[:3], 200) if skill == 3 else "other"
         frame.assign(label=np.array(CLASSES)[labels]).to_csv(folder / f"{name}.csv", index=False)
     return sorted(folder.iterdir())
 
@@ -37,6 +42,7 @@ def report(cli, tables, tmp_path_factory):
     done = cli(
         "report",
         *options,
+        *ASKED,
         "--profile",
         "smoke",
         "--out",
@@ -60,19 +66,44 @@ def test_a_report_has_the_chapters_that_apply_and_files_for_a_paper(report, tabl
 
 def test_a_report_and_both_kinds_of_evaluate_agree(report, tables, cli):
     reported = json.loads((report / "summary.json").read_text(encoding="utf-8"))
-    assert json.loads(cli("evaluate", *tables, "--json").stdout) == reported
+    assert json.loads(cli("evaluate", *tables, *ASKED, "--json").stdout) == reported
     frame = pd.read_csv(tables[0], keep_default_na=False, float_precision="round_trip")
+    frame.pop("<b>site</b>")
     direct, model = (
         capsnb.evaluate(frame.pop("label"), frame, reported["data"]["classes"]),
         reported["models"]["$a_b$ <b>"],
     )
-    assert direct.keys() == model.keys()
+    assert direct.keys() < model.keys()
     for name in ("accuracy", "roc_auc", "half_total_error_rate"):
         assert direct[name] == pytest.approx(model[name])
     assert direct["calibration"]["ece_scaled"] == pytest.approx(model["calibration"]["ece_scaled"], abs=1e-4)
 
 
-@pytest.mark.parametrize("name", PAGES)
+def test_the_first_page_is_the_checks_and_each_leads_to_a_page(report, visit):
+    summary = json.loads((report / "summary.json").read_text(encoding="utf-8"))
+    page = visit((report / "index.html").as_uri(), viewport={"width": 390, "height": 800})
+    assert summary["answer"]["text"] in page.locator(".capsnb-answer").inner_text()
+    assert "$a_b$" in page.locator(".capsnb-answer").inner_text() and not page.locator("article b").count()
+    shown = page.locator("#can-i-trust-this-model > .capsnb > .capsnb-checks li")
+    assert sorted(shown.evaluate_all("items => items.map(item => item.dataset.check)")) == sorted(QUESTIONS)
+    assert all((report / check["page"]).is_file() for check in summary["checks"])
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390 and not page.faults
+
+
+def test_figures_are_named_and_captioned_and_none_is_a_lessons(report):
+    figures = {file.name for file in report.glob("paper/*.pdf")}
+    assert {"confusion-matrix-of-a_b-b.pdf", "accuracy-by-subgroup-for-a_b-b.pdf"} <= figures
+    assert not [name for name in figures if name.endswith("model.pdf")]  # as the lessons call theirs
+    assert figures <= set((report / "paper" / "captions.txt").read_text(encoding="utf-8").splitlines())
+
+
+def test_every_item_of_the_checklist_is_filled_in(report, visit):
+    items = visit((report / "checklist.html").as_uri()).locator("article li").all_inner_texts()
+    assert len(items) == 24 and all(re.search("Answered:|Yours to do:|apply to these", item) for item in items)
+    assert "Answered:" in items[18] and "Yours to do:" in items[19]
+
+
+@pytest.mark.parametrize("name", PAGES[1:-1])
 def test_names_stay_text_and_lessons_are_folded_and_explorers_work(report, visit, check_explorers, name):
     page = visit((report / f"{name}.html").as_uri())
     page.evaluate("window.MathJax?.startup?.promise")
@@ -101,5 +132,5 @@ def test_a_bad_folder_or_study_is_refused_before_any_training(tmp_path, monkeypa
     (tmp_path / "index.html").write_text("mine")
     with pytest.raises(InputError, match=r"index\.html"):
         build(Study(), "core", tmp_path)
-    with pytest.raises(InputError, match="core, routing, ablation, capture, imbalance, all"):
+    with pytest.raises(InputError, match="core, corruption, routing, ablation, capture, imbalance, all"):
         build(Study(), "core,ruoting", tmp_path / "new")

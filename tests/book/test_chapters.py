@@ -1,6 +1,7 @@
 """What every committed notebook has in common, and what the wheel holds."""
 
 import ast
+import inspect
 import shutil
 import subprocess
 import sys
@@ -9,26 +10,19 @@ import zipfile
 import nbformat
 import pytest
 
-from capsnb import contents, methods, runtime
+from capsnb import Study, contents, methods, runtime
 
 ROOT = runtime.book_folder()
 BOOK = ROOT / "book"
-NAMES = ["index", *methods.__all__, "claims", "reports"]
-PARAMETERS = """dataset = "digits"
-profile = "quick"
-store = None
-models = None
-seeds = None
-split = None
-folds = None
-size = 28
-scores = None
-label = None
-group = None
-id = None
-table = None
-classes = None
-pixels = None"""
+NAMES = ["index", *methods.__all__, "claims", "reports", "field"]
+PARAMETERS = nbformat.read(BOOK / "index.ipynb", as_version=4).cells[1].source
+
+
+def test_the_parameters_are_the_keywords_of_a_study_with_their_defaults():
+    declared = {}
+    exec(PARAMETERS, {}, declared)
+    defaults = {name: keyword.default for name, keyword in inspect.signature(Study).parameters.items()}
+    assert declared == {name: defaults[name] for name in defaults.keys() - {"kind", "positive", "unseen"}}
 
 
 def test_the_contents_list_every_page():

@@ -128,7 +128,7 @@ def test_extra_columns_are_not_classes_and_unlabelled_classes_are(read, scores):
     card, run = read(table[table["label"] != "émeu"])
     assert card.audit["counts"] == {"cat": 2, "dog": 1, "émeu": 0}
     np.testing.assert_array_equal(run.test.scores, scores[[0, 1, 3]])
-    assert "aren't used: 'age', 'confidence', 'site', 'mass'" in said(card)
+    assert "aren't used as scores: 'age', 'confidence', 'site', 'mass'" in said(card)
     assert "no label names them: 'émeu'" in said(card, "warnings")
     assert "averages skip" in said(card, "warnings")
 

@@ -27,6 +27,7 @@ def test_a_report_on_two_classes_of_narrow_grey_images(patches, tmp_path):
     assert "never saw" in page.read_text(encoding="utf-8")
     assert (page.parent / "saliency.html").is_file()
     assert not (page.parent / "routing.html").exists()
+    assert "Hypotheses about capsule networks" in (page.parent / "claims.html").read_text(encoding="utf-8")
     assert list((page.parent / "paper").glob("confusion-*.pdf"))
     for file in page.parent.glob("*.html"):
         assert "<b>x</b>" not in file.read_text(encoding="utf-8"), file

@@ -3,17 +3,21 @@ from types import SimpleNamespace
 import numpy as np
 
 from capsnb import __version__
+from capsnb.asked import Asked
 from capsnb.data.scores import read_scores
 from capsnb.evidence import Card, Run, Scored
 from capsnb.reporting.methods import methods_paragraph
 from capsnb.specs import DataSpec, ModelSpec, OwnModel, RunSpec, TrainSpec
 
 LABELS = np.arange(20) % 2
+NOTHING_ELSE = {"metadata": None, "asked": Asked(), "external": dict}
 PARTS = np.repeat([0, 1, 2], [14, 2, 4])
 
 
 def paragraph(card, models):
-    return methods_paragraph(SimpleNamespace(card=card, assessed=True, core=lambda: models))
+    return methods_paragraph(
+        SimpleNamespace(card=card, assessed=True, core=lambda: models, computed={}, **NOTHING_ELSE)
+    )
 
 
 def card(split="image"):
@@ -38,6 +42,8 @@ def test_trained_models():
         "batches of 32, for up to 7 epochs of 1,200 images",
         "Clopper and Pearson",
         "Holm",
+        "are narrow",
+        "margin loss",
         "Keras 3.1.",
         f"capsnb {__version__}",
     ]:

@@ -16,7 +16,6 @@ import numpy as np
 import pandas as pd
 from natsort import natsort_keygen, ns
 from PIL import Image, UnidentifiedImageError
-from pillow_heif import register_heif_opener
 from rich.console import Console
 from rich.progress import track
 
@@ -25,6 +24,7 @@ from capsnb.data.dataset import Dataset, check_classes, from_arrays
 from capsnb.data.images import pixels
 from capsnb.data.images.files import Opener, open_files
 from capsnb.data.images.labels import LEVELS, Label, check_nesting, from_folders, masks_among, one_spelling, wrapper_of
+from capsnb.data.images.originals import Originals
 from capsnb.data.images.tables import chosen_tables, from_tables
 from capsnb.errors import InputError
 from capsnb.evidence import TEST, TRAIN
@@ -78,6 +78,8 @@ def read_dataset(path: Path, size: pixels.Size, only: str = "", told: Told = NOT
         raise InputError(f"{path}: {names[groups.index(None)]} has no group, but others do. Give every image one.")
     if TRAIN in parts and TEST not in parts and len(set(parts)) > 1:
         reader.notes.append("There is no test part, so the validation images serve as the test images.")
+    height, width = np.median([reader.sizes[name] for name in names], 0).round().astype(int).tolist()
+    is_shrunk = height > x.shape[1] or width > x.shape[2]
     return from_arrays(
         re.sub(r"(\.tar)?\.(zip|tar|tgz|gz|bz2|xz)$", "", path.resolve().name, flags=re.IGNORECASE),
         x,
@@ -89,6 +91,7 @@ def read_dataset(path: Path, size: pixels.Size, only: str = "", told: Told = NOT
         notes=reader.notes,
         stated=reader.stated,
         metadata=pd.DataFrame([row or {} for row in others]).fillna("") if any(others) else None,
+        originals=Originals((height, width), str(path.resolve()), names, reader.span) if is_shrunk else None,
     )
 
 
@@ -98,6 +101,7 @@ def _check_copies(path: Path, names: list[str], labels: tuple[str, ...], x: np.n
     endings = ["/".join(name.split("/")[-2:]) for name in names]  # a file, and the folder that it is in
     firsts = [seen.setdefault((ending, hash(x[row].tobytes())), row) for row, ending in enumerate(endings)]
     copies = [(first, row) for row, first in enumerate(firsts) if labels[first] != labels[row]]
+    copies = [pair for pair in copies if any(names[row].count("/") > 1 for row in pair)]  # one lies in a wrapper
     if len(copies) > len(names) / 3:
         one, other = (names[row].rsplit("/", 2)[0] for row in copies[0])
         raise InputError(f"{path}: {one!r} and {other!r} are two copies of the same images. Give one of those folders.")
@@ -105,7 +109,7 @@ def _check_copies(path: Path, names: list[str], labels: tuple[str, ...], x: np.n
 
 def read_images(path: Path, shape: tuple[int, ...], told: Told) -> tuple[np.ndarray, list[str], list[str] | None]:
     """Every image in a file, a folder or an archive, with labels if all have one. Skipped files are named on stderr."""
-    register_heif_opener()
+    pixels.allow_heic()
     if path.is_file() and _header(partial(path.open, "rb"), str(path)) != pixels.NOT_AN_IMAGE:
         return _read_images(Reader(path, {path.name: partial(path.open, "rb")}, told), shape)
     with open_files(path) as (files, _):
@@ -128,10 +132,11 @@ class Reader:
     """The image files of one source, and a record of what was left out or changed."""
 
     def __init__(self, path: Path, files: dict[str, Opener], told: Told) -> None:
-        register_heif_opener()
+        pixels.allow_heic()
         self.path, self.files, self.told = path, files, told
         self.notes: list[str] = []
         self.stated: list[str] = []
+        self.span: pixels.Span | None = None
         self.unlabelled = "not in a class's folder"
         self.tables = {name: opener for name, opener in files.items() if TABLE.search(name)}
         masks = masks_among(files.keys() - self.tables.keys())
@@ -172,7 +177,7 @@ class Reader:
             labels = (kept if classes & {label.name for label in kept.values()} else {}) | listed
             self.unlabelled = "not listed in the table of labels"
             self.skipped |= missing
-        elif not by_folders and {self.told.label, self.told.group, self.told.id} - {None, NONE}:
+        elif not by_folders and self.told.about_a_table:
             raise InputError(f"{self.path} has no table with those columns. Name one with --table.")
         else:
             check_nesting(str(self.path), images, self.told)
@@ -200,8 +205,8 @@ class Reader:
         self._require(names)
         spans = {name: results[name].span for name in names if results[name].span}
         if len(set(spans.values())) > 1:  # one scale for the whole set, which is known only now
-            shared = min(low for low, _ in spans.values()), max(high for _, high in spans.values())
-            results |= _each(lambda name: _decode(self.files[name], shape, shared), list(spans), "Scaling images")
+            self.span = min(low for low, _ in spans.values()), max(high for _, high in spans.values())
+            results |= _each(lambda name: _decode(self.files[name], shape, self.span), list(spans), "Scaling images")
         for what, count in sorted(Counter(what for name in names for what in results[name].done).items()):
             self.notes.append(f"In {count:,} of the images, {what}.")
         x = np.empty((len(names), *shape, max(results[name].pixels.shape[2] for name in names)), np.uint8)

@@ -28,6 +28,12 @@ class Decoded(NamedTuple):
     span: Span | None  # its own, if it is deep
 
 
+def allow_heic() -> None:
+    from pillow_heif import register_heif_opener
+
+    register_heif_opener()
+
+
 def scaled_shape(height: float, width: float, size: Size) -> tuple[int, int]:
     """The height and width with the same aspect ratio, whose longer side is `size` if the shorter can bear that."""
     if isinstance(size, tuple):

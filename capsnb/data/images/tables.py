@@ -79,8 +79,7 @@ def from_tables(
                     )
                 if {label.name, folders.get(found[0], label).name} <= folder_classes and not (told.table or told.label):
                     _check_agreement(place, table, label, folders.get(found[0], label))
-    was_told = bool({told.table, told.label, told.group} - {None, NONE})
-    if passed_over and not labels and (was_told or (required and len(folder_classes) < 2)):
+    if passed_over and not labels and (told.about_a_table or (required and len(folder_classes) < 2)):
         questions = [error for error in passed_over if " Add --" in str(error)]
         raise InputError(f"{where}: {(questions or passed_over)[0]}")
     notes.extend(f"A table was not used. {error}" for error in passed_over)

@@ -6,8 +6,9 @@ from collections import Counter, defaultdict
 import numpy as np
 from natsort import natsorted
 
+from capsnb.data.classes import key
 from capsnb.data.columns import KNOWN
-from capsnb.data.scores.sheet import SCORE, Sheet, is_numeric, key
+from capsnb.data.scores.sheet import SCORE, Sheet, is_numeric
 from capsnb.data.sheets import heading
 from capsnb.errors import InputError
 from capsnb.kinds import tolerance

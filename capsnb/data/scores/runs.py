@@ -3,6 +3,7 @@
 import csv
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, TextIO
@@ -12,28 +13,43 @@ import pandas as pd
 from natsort import natsorted
 
 from capsnb.atomic import write_whole
+from capsnb.data.classes import key
 from capsnb.data.limits import MAX_CLASSES
-from capsnb.data.scores.sheet import key, load
+from capsnb.data.scores.aside import external_file, external_rows, training_accuracy
+from capsnb.data.scores.sheet import load
 from capsnb.data.scores.table import Table, read_table
 from capsnb.data.sheets import as_text
 from capsnb.errors import InputError
-from capsnb.evidence import TEST, VALIDATION, Card, Run, Scored
+from capsnb.evidence import TEST, VALIDATION, Card, External, Run, Scored
 from capsnb.kinds import checked_kind
 from capsnb.misreadings import joined_label_warnings, order_warnings
 from capsnb.told import NOTHING, Told, listed
 
 
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """Some models' scores, and what is known of their rows."""
+
+    card: Card
+    runs: dict[str, Run]
+    ids: np.ndarray | None = None
+    groups: np.ndarray | None = None
+    metadata: pd.DataFrame | None = None
+    external: dict[str, External] = field(default_factory=dict)
+
+
 def read_scores(sources: Any, kind: str | None = None, positive: str | None = None) -> tuple[Card, dict[str, Run]]:
     """`read_tables`, for the card and the runs alone."""
-    return read_tables(sources, kind, positive, NOTHING)[:2]
+    read = read_tables(sources, kind, positive, NOTHING)
+    return read.card, read.runs
 
 
-def read_tables(sources: Any, kind: str | None, positive: str | None, told: Told) -> tuple[Card, dict[str, Run], Table]:
-    """One run for each table, all with the same rows and classes in the same order, and the table that has every row.
+def read_tables(sources: Any, kind: str | None, positive: str | None, told: Told, external: Sequence = ()) -> Scores:
+    """One run for each table, all with the same rows and classes in the same order.
 
     `sources` is a file or a data frame, a list of them, or a dictionary of them by the models' names.
     `kind` says what the scores are, and `positive` which of two classes a lone score column is for. Whatever had to be
-    decided is in `card.audit["notes"]`.
+    decided is in `card.audit["notes"]`. `external` lists files of one model's scores on other data.
     """
     stated, named = checked_kind(kind), named_tables(sources)
     sheets = (
@@ -56,10 +72,35 @@ def read_tables(sources: Any, kind: str | None, positive: str | None, told: Told
             for part, at in order.items()
             if len(at)
         }
-        runs[name] = Run(name, table.kind, scored[TEST], scored.get(VALIDATION))
+        info = {} if (accuracy := training_accuracy(table)) is None else {"train_accuracy": accuracy}
+        runs[name] = Run(name, table.kind, scored[TEST], scored.get(VALIDATION), info=info)
     notes = {name: table.sheet.notes for name, table in zip(runs, tables, strict=True)}
     warnings = {name: table.sheet.warnings for name, table in zip(runs, tables, strict=True)}
-    return scores_card(runs, classes, first.labels, parts, notes, warnings), runs, first
+    card = scores_card(runs, classes, first.labels, parts, notes, warnings)
+    if leak := max((table.sheet.leak for table in tables), key=lambda leak: (sum(leak.values()), len(leak))):
+        card = replace(card, audit=card.audit | {"leak": leak})
+    ids, names = (
+        first.sheet.text[role].to_numpy(str) if role in first.sheet.text else None for role in ("id", "group")
+    )
+    if ids is None and first.sheet.aside:  # so that a row's number is still its place in the file
+        start = min(part.index[0] for part in (first.sheet.text, *first.sheet.aside.values()))
+        ids = (first.sheet.text.index - start).to_numpy().astype(str)
+    return Scores(card, runs, ids, names, first.metadata, _external(runs, tables, external))
+
+
+def _external(runs: Mapping[str, Run], tables: list[Table], files: Sequence[Any]) -> dict[str, External]:
+    if files and (len(tables) > 1 or not all(isinstance(file, str | PathLike) for file in files)):
+        raise InputError(
+            "--external takes a file of one model's scores. "
+            "For several models or a data frame, add those rows to each table, with 'external' in a column 'split'."
+        )
+    paths, found = list(map(Path, files)), dict[str, External]()
+    for run, table in zip(runs.values(), tables, strict=True):
+        sets = external_rows(table)
+        sets |= {name: external_file(table, path) for name, path in zip(_model_names(paths), paths, strict=True)}
+        for name, rows in sets.items():
+            found.setdefault(name, External({}, rows.notes)).models[run.name] = [run.tested_on(rows.scored)]
+    return found
 
 
 def named_tables(sources: Any) -> dict[str, Path | pd.DataFrame]:
@@ -107,18 +148,20 @@ def write_scores(
     classes: Sequence[str],
     ids: Iterable[object],
     labels: Iterable[int | str] | None = None,
+    others: Mapping[str, Iterable[object]] | None = None,
 ) -> None:
     """Write a CSV table that `read_scores` reads back exactly. `labels` are names, or positions in `classes`."""
     if isinstance(target, str | PathLike):
 
         def save(path: Path) -> None:
             with path.open("w", encoding="utf-8-sig", newline="") as file:  # Excel needs the mark to see UTF-8
-                write_scores(file, scores, classes, ids, labels)
+                write_scores(file, scores, classes, ids, labels, others)
 
         return write_whole(Path(target), save)
     text = {"id": [str(name) for name in ids]}
     if labels is not None:
         text["label"] = [label if isinstance(label, str) else classes[label] for label in labels]
+    text |= {as_text(name): list(map(str, cells)) for name, cells in (others or {}).items()}
     writer = csv.writer(target, lineterminator="\n")
     # The prefix keeps a class named "label" or "=1+1" from being taken for anything else.
     writer.writerow([*text, *(f"score_{name}" for name in classes)])

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,12 +12,15 @@ import numpy as np
 import pandas as pd
 
 from capsnb.data import columns
+from capsnb.data.classes import key
 from capsnb.data.limits import MAX_CLASSES
 from capsnb.data.sheets import frame_as_sheet, heading, read_chunks
 from capsnb.errors import InputError
-from capsnb.evidence import TEST, TRAIN
+from capsnb.evidence import TEST, TRAIN, VALIDATION
 from capsnb.told import NONE, NOTHING, Told, listed, option, question
 
+EXTERNAL = 3  # beside TRAIN, VALIDATION and TEST
+TRAINING_SAMPLE = 5000  # about the most training rows that are kept of each chunk
 # A heading, or the part of one round a class's name, that announces scores
 SCORE = re.compile(
     r"(y|pred|predicted|prediction|model|class|positive|pos)?"
@@ -37,6 +41,23 @@ class Sheet:
     faults: dict[str, tuple[int, str]] = field(default_factory=dict)  # each column's first such row and cell
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    aside: dict[int, pd.DataFrame] = field(default_factory=dict)  # the cells of TRAIN and EXTERNAL rows
+    leak: dict[str, int] = field(default_factory=dict)  # what the test rows share with the others
+
+    def part(self, cells: pd.DataFrame) -> "Sheet":
+        """Other rows, whose columns have these roles."""
+        text = pd.DataFrame({role: cells[name] for role, name in self.roles.items()})
+        sheet = Sheet(self.path, self.told, self.roles, text)
+        sheet.numbers = sheet.read_numbers(cells)
+        return sheet
+
+    def read_numbers(self, cells: pd.DataFrame) -> dict[str, np.ndarray]:
+        """Each column as numbers. The first cell that isn't one is noted in `faults`."""
+        numbers = {str(name): _numbers(column.tolist()) for name, column in cells.items()}
+        for name, values in numbers.items():
+            if name not in self.faults and (bad := np.isnan(values)).any():
+                self.faults[name] = cells.index[bad.argmax()], cells[name].iloc[bad.argmax()]
+        return numbers
 
     def refuse(self, row: int, column: str, problem: str) -> InputError:
         return InputError(f"{self.path}, row {row}, column {column!r}: {problem}")
@@ -58,11 +79,9 @@ class Sheet:
 
 def load(path: Path, told: Told, frame: pd.DataFrame | None = None) -> Sheet:
     """Read the validation and test rows of a file, or of a data frame that messages then call `path`."""
-    sheet, texts, words, numbers, training = Sheet(path, told), [], [], dict[str, list](), list[str]()
-    expected = [*columns.KNOWN["label"], heading(told.label or "label")]
-    for chunk in map(
-        _with_lists_spread, read_chunks(path, expected) if frame is None else [frame_as_sheet(path, frame)]
-    ):
+    sheet, texts, words, numbers = Sheet(path, told), [], [], dict[str, list]()
+    training, aside = [], dict[int, list]()
+    for chunk in _chunks(path, told, frame):
         if not sheet.roles:
             is_one_hot = _find_roles(sheet, chunk)
             spare = [name for name in chunk if name not in sheet.roles.values()]
@@ -71,24 +90,36 @@ def load(path: Path, told: Told, frame: pd.DataFrame | None = None) -> Sheet:
             raise InputError(f"{path}: some rows mark no true class, or several. Give one in a column 'label'.")
         text = pd.DataFrame({role: chunk[name] for role, name in sheet.roles.items()})
         text["part"] = _parts(sheet, text["split"]) if "split" in text else TEST
-        kept = text["part"].to_numpy() != TRAIN
-        training.extend(text.get("group", text["label"])[~kept])
+        kept, is_training = text["part"].isin([VALIDATION, TEST]).to_numpy(), text["part"] == TRAIN
+        training.append(text[is_training])
+        aside.setdefault(TRAIN, []).append(chunk[is_training].iloc[:: 1 + len(chunk) // TRAINING_SAMPLE])
+        aside.setdefault(EXTERNAL, []).append(chunk[text["part"] == EXTERNAL])
         texts.append(text[kept].drop(columns="split", errors="ignore"))
         words.append(chunk.loc[kept, worded])
-        for name, column in chunk[kept].items():
-            values = _numbers(column.tolist())
+        for name, values in sheet.read_numbers(chunk[kept]).items():
             numbers.setdefault(name, []).append(values)
-            if name not in sheet.faults and (bad := np.isnan(values)).any():
-                sheet.faults[name] = column.index[bad.argmax()], column.iloc[bad.argmax()]
     first = chunk.iloc[:, 0]
     totals = ["total", "totals", "sum"] + ["mean", "average"] * (first.name != sheet.roles["label"])
     if heading(last := first.iloc[-1]) in totals and (first == last).sum() == 1:
         raise sheet.refuse(first.index[-1], first.name, f"{last!r} looks like a summary. Remove the row.")
     sheet.text, sheet.words = pd.concat(texts), pd.concat(words)
     sheet.numbers = {name: np.concatenate(numbers.pop(name)) for name in list(numbers)}
-    _check_parts(sheet, training)
+    sheet.aside = {part: pd.concat(cells) for part, cells in aside.items() if any(map(len, cells))}
+    if sheet.text.empty and EXTERNAL in sheet.aside:  # with nothing to compare them with, they are the test rows
+        return load(path, told, sheet.aside[EXTERNAL].drop(columns=sheet.roles["split"]))
+    _check_parts(sheet, pd.concat(training))
     _check_ids(sheet)
     return sheet
+
+
+def all_cells(path: Path, told: Told) -> pd.DataFrame:
+    """A whole file as text."""
+    return pd.concat(_chunks(path, told, None))
+
+
+def _chunks(path: Path, told: Told, frame: pd.DataFrame | None) -> Iterator[pd.DataFrame]:
+    expected = [*columns.KNOWN["label"], heading(told.label or "label")]
+    return map(_with_lists_spread, read_chunks(path, expected) if frame is None else [frame_as_sheet(path, frame)])
 
 
 def _with_lists_spread(chunk: pd.DataFrame) -> pd.DataFrame:
@@ -115,9 +146,11 @@ def _find_roles(sheet: Sheet, chunk: pd.DataFrame) -> bool:
 
 
 def _parts(sheet: Sheet, cells: pd.Series) -> pd.Series:
-    parts = cells.map({cell: columns.part_named(cell) for cell in cells.unique()})
+    named = {cell: EXTERNAL if columns.is_external(cell) else columns.part_named(cell) for cell in cells.unique()}
+    parts = cells.map(named)
     if (unknown := parts.isna()).any():
-        problem = f"{cells[unknown.idxmax()]!r} is not train, validation or test. Correct it, or rename the column."
+        problem = f"{cells[unknown.idxmax()]!r} is not train, validation or test, or external."
+        problem += " Correct it, or rename the column."
         raise sheet.refuse(unknown.idxmax(), sheet.roles["split"], problem)
     return parts.astype(int)
 
@@ -144,20 +177,27 @@ def _check_ids(sheet: Sheet) -> None:
     sheet.numbers = {name: values[~copies] for name, values in sheet.numbers.items()}
 
 
-def _check_parts(sheet: Sheet, training: list[str]) -> None:
-    """`training` has an item for each training row: its group, where there are groups."""
+def _check_parts(sheet: Sheet, training: pd.DataFrame) -> None:
     text = sheet.text
     if text.empty:
         raise InputError(f"{sheet.path} has only training rows. Add the scores of images that the model never saw.")
-    if training:
+    if len(training):
         sheet.notes.append(f"Training rows are left out: {len(training):,}.")
     if not (text["part"] == TEST).any():
         text["part"] = TEST
         sheet.warnings.append("There are no test rows, so the validation rows stand in. They may flatter the model.")
+    test = text["part"] == TEST
     if "group" in text:
-        groups, test = sheet.filled("group"), text["part"] == TEST
-        if shared := sorted(set(groups[test]) & {*training, *groups[~test]}):
+        groups = sheet.filled("group")
+        seen = groups[test].isin({*training["group"], *groups[~test]})
+        if shared := sorted(set(groups[test][seen])):
             sheet.warnings.append(f"Some test groups also have training or validation rows: {listed(shared)}.")
+        if shared or len(training):
+            sheet.leak |= {"groups": len(shared), "rows_in_those_groups": int(seen.sum())}
+    if "id" in text and len(training):
+        both = text[test & (text["id"] != "")].merge(training.drop_duplicates("id"), on="id")
+        same = both["label_x"].equals(both["label_y"].rename("label_x"))  # or else each part counts its own ids
+        sheet.leak["ids"] = len(both) * same
 
 
 def is_numeric(values: np.ndarray) -> bool:
@@ -181,13 +221,6 @@ def _number(cell: str, beside_points: bool) -> float:
             cell = unicodedata.normalize("NFKC", cell).replace(",", ".").replace("−", "-")
             return float(cell.removesuffix("%")) / (100 if "%" in cell else 1)
     return np.nan
-
-
-def key(name: str) -> str:
-    """What two spellings of one class share: "Early blight" and "early.blight", or "1.0" and "1", but not "01"."""
-    name = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
-    name = re.sub(r"_|(?<=[^\W\d])\.(?=\w)", " ", name)  # R writes a full stop for a space
-    return re.sub(r"^(-?\d+)[.,]0+$|(?<=\w)\.$", r"\1", name)
 
 
 def spellings(sheet: Sheet, role: str) -> Counter[str]:

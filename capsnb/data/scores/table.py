@@ -1,15 +1,16 @@
 """One file's classes, labels and scores, with everything that had to be decided said in its notes."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 from natsort import natsorted
 
+from capsnb.data.classes import key
 from capsnb.data.columns import KNOWN, PERHAPS_LABEL, are_one_to_one
 from capsnb.data.scores.columns import binary_column, class_columns, class_names, numbered_columns, positive_class
-from capsnb.data.scores.sheet import SCORE, Sheet, key, spellings
+from capsnb.data.scores.sheet import SCORE, Sheet, spellings
 from capsnb.data.sheets import MAX_CELLS, heading
 from capsnb.errors import InputError
 from capsnb.evidence import Kind
@@ -26,11 +27,15 @@ class Table:
     scores: np.ndarray
     kind: Kind
     metadata: pd.DataFrame | None = None  # the columns that are neither scores nor in a role
+    # How the scores were read, so that other rows can be read alike
+    columns: list[str] = field(default_factory=list)
+    column_classes: list[str] = field(default_factory=list)  # a lone column scores the second of its two
+    order: list[str] = field(default_factory=list)  # the classes that numbers stand for
 
 
 def read_table(sheet: Sheet, kind: Kind | None, positive: str | None) -> Table:
     order = list(sheet.told.classes) or _order_from_label_numbers(sheet)
-    _name_the_numbers(sheet, order)
+    name_the_numbers(sheet, order)
     true = spellings(sheet, "label")
     said = Counter(sheet.text["predicted"].tolist() if "predicted" in sheet.roles else ())
     keys, said_keys = {key(name) for name in true}, {key(name) for name in said}
@@ -53,6 +58,8 @@ def read_table(sheet: Sheet, kind: Kind | None, positive: str | None) -> Table:
         column = next(iter(columns.values()), None) or (binary_column(sheet) if lone else None)
         binary = _binary(sheet, classes, column, kind, next(iter(columns), positive)) if column else None
         table, used = (binary, [str(column)]) if binary else (_unscored(sheet, classes), [])
+    table.columns, table.order = used, order
+    table.column_classes = table.column_classes or table.classes
     _check_perfect_score(table)
     _note_decisions(table, used, true)
     ending = ", as asked." if kind == table.kind else ". Set this with --kind."
@@ -75,7 +82,7 @@ def _order_from_label_numbers(sheet: Sheet) -> list[str]:
     return []
 
 
-def _name_the_numbers(sheet: Sheet, order: list[str]) -> None:
+def name_the_numbers(sheet: Sheet, order: list[str]) -> None:
     """Labels or predictions that count from 0 become the names of these classes."""
     for role in {"label", "predicted"} & sheet.roles.keys():
         cells = {cell: key(cell) for cell in sheet.text[role].unique()}
@@ -161,7 +168,9 @@ def _binary(sheet: Sheet, classes: list[str], column: str, kind: Kind | None, po
     scores, kind = _interpreted(sheet, [column], kind)
     at = positive_class(sheet, classes, labels, column) if at is None else at
     sheet.notes.append(f"Column {column!r} is the score of class {classes[at]!r}.")
-    return Table(sheet, classes, labels, scores if at else scores[:, ::-1], kind)
+    return Table(
+        sheet, classes, labels, scores if at else scores[:, ::-1], kind, column_classes=[classes[1 - at], classes[at]]
+    )
 
 
 def _interpreted(sheet: Sheet, columns: list[str], kind: Kind | None) -> tuple[np.ndarray, Kind]:
@@ -200,7 +209,7 @@ def _note_decisions(table: Table, used: list[str], true: Counter[str]) -> None:
         sheet.notes.append(f"Labels matched to a class with another spelling: {listed(respelt)}.")
     spare = [name for name in sheet.numbers if name not in {*used, *sheet.roles.values()}]
     if spare := [name for name in spare if not name.startswith("Unnamed: ")]:
-        sheet.notes.append(f"Columns that aren't used: {listed(spare)}.")
+        sheet.notes.append(f"Columns that aren't used as scores: {listed(spare)}.")
         kept = {name: sheet.words[name].to_numpy() if name in sheet.words else sheet.numbers[name] for name in spare}
         table.metadata = pd.DataFrame(kept)
     if len(used) > 1 and (unseen := [used[at] for at in np.setdiff1d(range(len(used)), table.labels)]):

@@ -1,0 +1,152 @@
+"""The checks of the data, which hold for every model."""
+
+from dataclasses import dataclass
+from math import ceil, floor, log10
+
+import numpy as np
+import pandas as pd
+
+from capsnb.checks.record import Check, grade
+from capsnb.data.audit import NOT_TOLD_UNSEEN
+from capsnb.evidence import Evidence, Run, Scored
+from capsnb.kinds import one_hot
+from capsnb.methods import confusion, subgroups
+from capsnb.metrics import Estimate
+from capsnb.metrics.holdout import folds
+from capsnb.metrics.lags import clearest_first
+from capsnb.metrics.measures import balanced_accuracy
+from capsnb.selection import best_model, cases, counted
+from capsnb.statuses import Status
+
+PAGE = "data.html"
+MANY_COPIES = 0.01  # of the test set
+# The widths of intervals: of the accuracy, and of a class's sensitivity
+USELESS, ENOUGH, ENOUGH_FOR_A_CLASS = 0.25, 0.10, 0.20
+
+
+def leak(study: Evidence) -> Check:
+    """Are patients or duplicates on both sides of the split?"""
+    found, noun = _leaks(study), cases(study)
+    if found is None:
+        why = "A table shows a leak only if it has the training rows too, with a patient or an id for each."
+        return Check("leak", None, "not run", why, "Add the training rows, with a column `split`. They need no scores.")
+    faults = []
+    if found.groups:
+        faults.append(
+            f"Patients or other groups lie on both sides of the split: {found.groups:,} of them, "
+            f"with {found.in_groups:,} of the {found.tested:,} test {noun}."
+        )
+    if found.copies:
+        faults.append(
+            f"Test {noun} with a copy or near copy in training or validation: {found.copies:,} of {found.tested:,}."
+        )
+    if faults:
+        status: Status = "problem" if found.groups or (found.copies or 0) >= MANY_COPIES * found.tested else "caution"
+        remedies = ["keep each patient in one part"] * bool(found.groups) + [
+            "look at the pairs, remove the true copies"
+        ] * bool(found.copies)
+        advice = f"The figures here may be too good. To mend that, {', '.join(remedies)}, and train again."
+        return Check("leak", None, status, " ".join(faults), advice, PAGE)
+    if NOT_TOLD_UNSEEN in study.card.audit["warnings"]:
+        doubt = "Nobody said which images the trained models never saw, so the test may hold training images."
+        return Check(
+            "leak", None, "caution", doubt, "Give data with a test part, or name the images with `unseen=`.", PAGE
+        )
+    clear = ["no patient or other group"] * (found.groups is not None) + ["no duplicate"] * (found.copies is not None)
+    advice = (
+        "Nothing." if found.groups is not None else f"If several {noun} share a patient, name that column with --group."
+    )
+    return Check("leak", None, "ok", f"{' and '.join(clear).capitalize()} is on both sides of the split.", advice, PAGE)
+
+
+def shortcut(study: Evidence) -> Check:
+    """Can the border, or a column of the metadata, tell the class?"""
+    test = _test_rows(study)
+    guessing = 1 / len(np.unique(test.labels))
+    cues = {
+        f"The column “{name}”": (_told_by(values, study.card.labels, test), guessing)
+        for name, values in subgroups.columns(study).items()
+    }
+    if "balanced_accuracy" in (border := study.card.audit.get("shortcut", {})):
+        cues["The border of the image"] = Estimate.from_json(border["balanced_accuracy"]), border["guessing"]
+    if not cues or guessing == 1:
+        why = "There are no images and no other columns to look for a shortcut in."
+        return Check("shortcut", None, "not run", why, "Add columns such as site or scanner to the table.")
+    leads = {name: score.scaled(1, -chance) for name, (score, chance) in cues.items()}
+    status, (worst, *others) = grade(leads.values()), clearest_first(leads)
+    score, chance = cues[worst]
+    headline = f"{worst} alone gets the class right {score:.0%} of the time, with every class counted equally."
+    headline += f" Guessing gets {chance:.0%}." + f" It is the clearest of {len(cues)} cues tried." * bool(others)
+    advice = {
+        "problem": "A model can score well without looking at the subject. Test it where that cue is absent.",
+        "caution": "A shortcut is not ruled out. Ask whether the classes were collected in different ways.",
+        "ok": "Nothing. A shortcut of another kind would go unseen.",
+    }[status]
+    return Check("shortcut", None, status, headline, advice, PAGE, leads[worst])
+
+
+def too_few(study: Evidence) -> Check:
+    """Is the test set large enough to say, and about how large would be?"""
+    test, noun = _test_rows(study), cases(study)
+    overall, per_class = confusion.measured(study)[best_model(study)]
+    support = np.bincount(test.labels, minlength=len(study.classes))
+    width = overall["accuracy"].high - overall["accuracy"].low
+    widths = np.array([rates["sensitivity"].high - rates["sensitivity"].low for rates in per_class])
+    vague = np.flatnonzero(~(widths <= ENOUGH_FOR_A_CLASS) & np.isin(range(len(support)), study.card.labels))
+    headline, advice = f"With {counted(study, test)}, accuracy is known to about ±{50 * width:.0f} points.", []
+    if width > ENOUGH:
+        more = _roughly(len(test.labels) * ((width / ENOUGH) ** 2 - 1))
+        new = ", from new patients," * (test.groups is not None)
+        advice.append(f"About {more:,} more test {noun}{new} would bring that to ±{50 * ENOUGH:.0f}.")
+    if len(vague):
+        smallest = vague[support[vague].argmin()]
+        headline += f" Too few for their own figure: {len(vague)} of the {len(support)} classes,"
+        headline += f" such as “{study.classes[smallest]}”, with {support[smallest] or 'none'}."
+        advice.append(f"A class needs up to 100 independent test {noun} for ±{50 * ENOUGH_FOR_A_CLASS:.0f}.")
+    if advice and any(runs[0].history and runs[0].validation for runs in study.core().values()):
+        advice.append("Meanwhile, --folds 5 tests every image that you have.")
+    status: Status = "problem" if width > USELESS else "caution" if advice else "ok"
+    return Check("too-few", None, status, headline, " ".join(advice) or "Nothing.", PAGE, overall["accuracy"])
+
+
+@dataclass(frozen=True)
+class _Leaks:
+    """None where there was no way to look."""
+
+    tested: int
+    groups: int | None
+    in_groups: int
+    copies: int | None
+
+
+def _leaks(study: Evidence) -> _Leaks | None:
+    audit = study.card.audit
+    if table := audit.get("leak"):
+        tested = len(_test_rows(study).labels)
+        return _Leaks(tested, table.get("groups"), table.get("rows_in_those_groups", 0), table.get("ids"))
+    if "duplicates" not in audit:
+        return None
+    tested, groups = sum(audit["parts"]["test"].values()), audit["groups"] or {}
+    copies = min(sum(found["test_images"] for found in audit["duplicates"].values()), tested)
+    return _Leaks(tested, groups.get("across_parts"), groups.get("test_images", 0), copies)
+
+
+def _test_rows(study: Evidence) -> Scored:
+    return study.core()[study.models[0]][0].test
+
+
+def _told_by(values: pd.Categorical, labels: np.ndarray, test: Scored) -> Estimate:
+    """The balanced accuracy of naming, for each value, the class that has it most often in other rows."""
+    classes, answers = test.scores.shape[1], np.empty(len(test.labels), int)
+    for _, mask in folds(Run("", "labels", test)):
+        counts = np.zeros((len(values.categories), classes))
+        teachers = np.setdiff1d(np.arange(len(labels)), test.rows[mask])
+        np.add.at(counts, (values.codes[teachers], labels[teachers]), 1)
+        answers[mask] = (counts / np.maximum(counts.sum(0), 1)).argmax(1)[values.codes[test.rows[mask]]]
+    return balanced_accuracy([Scored(test.rows, test.labels, one_hot(answers, classes), test.groups)])
+
+
+def _roughly(number: float) -> int:
+    """Rounded up to two digits, and to at least tens."""
+    unit = 10 ** max(floor(log10(max(number, 1))) - 1, 1)
+    return ceil(number / unit) * unit

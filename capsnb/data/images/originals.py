@@ -1,0 +1,80 @@
+"""A data set's images at their own size. They stay on the disk, and are read as a model needs them."""
+
+import io
+import weakref
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from capsnb.data.images import pixels
+from capsnb.data.images.files import Opener, open_files
+from capsnb.errors import InputError
+
+
+@dataclass(eq=False)
+class Originals:
+    """Files in a folder or an archive, or else an array."""
+
+    size: Sequence[int]  # the usual height and width
+    path: str = ""
+    files: Sequence[str] = ()
+    span: pixels.Span | None = None  # the scale that deep images share
+    array: np.ndarray | None = None
+
+    @property
+    def at_hand(self) -> bool:
+        return bool(self.path) or self.array is not None
+
+    def read(self, rows: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+        """These rows' images, at a height, a width and a number of channels."""
+        if self.array is not None:
+            return pixels.conform(self.array[rows], shape, "the images")
+        openers = self._openers
+
+        def one(row: int) -> np.ndarray:
+            try:
+                with openers[self.files[row]]() as file:
+                    decoded = pixels.decode(io.BytesIO(file.read()), shape, self.span)
+            except (KeyError, OSError):
+                raise InputError(f"{self.path}: {self.files[row]} has changed since it was read. Try again.") from None
+            return pixels.conform(decoded.pixels[None], shape, self.path)[0]
+
+        with ThreadPoolExecutor(4) as pool:
+            return np.array(list(pool.map(one, rows)), np.uint8).reshape(len(rows), *shape)
+
+    def take(self, rows: np.ndarray) -> "Originals":
+        files = [self.files[row] for row in rows] if self.files else ()
+        return replace(self, files=files, array=None if self.array is None else self.array[rows])
+
+    def to_json(self) -> dict[str, Any]:
+        return {"size": list(self.size), "path": self.path, "files": list(self.files), "span": self.span}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Open files can't be sent to a worker."""
+        return Originals, (self.size, self.path, self.files, self.span, self.array)
+
+    @cached_property
+    def _openers(self) -> dict[str, Opener]:
+        pixels.allow_heic()
+        stack = ExitStack()
+        weakref.finalize(self, stack.close)
+        return stack.enter_context(open_files(Path(self.path)))[0]
+
+
+class AtSize:
+    """Stands in for an array of all the images at one shape. Indexing it reads the rows."""
+
+    def __init__(self, originals: Originals, count: int, shape: tuple[int, ...]) -> None:
+        self.originals, self.shape = originals, (count, *shape)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, rows: Any) -> np.ndarray:
+        return self.originals.read(np.arange(len(self))[rows], self.shape[1:])

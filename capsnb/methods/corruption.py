@@ -1,0 +1,112 @@
+"""Small changes to the images: does a model survive blur, noise, poor light, compression and a slight turn?"""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from capsnb.corruptions import CORRUPTIONS, STRENGTHS, corrupt
+from capsnb.drawing.labels import label
+from capsnb.drawing.panels import Panels, Where, captioned
+from capsnb.drawing.style import colours, styled
+from capsnb.drawing.tables import number_table
+from capsnb.errors import choose
+from capsnb.evidence import Evidence, Probe
+from capsnb.methods.data import draw_gallery
+from capsnb.metrics import Estimate
+from capsnb.metrics.probed import sample_mean, sample_rate
+from capsnb.selection import once, pick_model, require, require_images, require_models
+from capsnb.verdicts import Claim, Finding, judge
+
+STUDY, FROM_SCORES = "corruption", False
+
+
+def table(study: Evidence, strength: str = "moderate") -> pd.DataFrame:
+    """Each model's accuracy on the unchanged images, and under each corruption at one strength."""
+    place = STRENGTHS.index(choose("strength", strength, STRENGTHS))
+    rows = {
+        name: {"unchanged": sample_rate(probe, _right(probe, "clean"))}
+        | {kind: sample_rate(probe, _right(probe, kind)[place]) for kind in CORRUPTIONS}
+        for name, probe in _probes(study).items()
+    }
+    sizes = " or ".join(dict.fromkeys(f"{len(probe.arrays['rows']):,}" for probe in _probes(study).values()))
+    caption = f"Accuracy under {strength} changes, with 95% intervals, on {sizes} test images. It is of the first seed."
+    return number_table(rows, "model", caption, formats=dict.fromkeys(["unchanged", *CORRUPTIONS], ".0%"))
+
+
+def losses(study: Evidence, model: str | None = None, strength: str = "slight") -> dict[str, Estimate]:
+    """The accuracy that a model loses to each corruption, paired on the same images, by the change's description."""
+    probe, place = _probes(study)[pick_model(study, _probes(study), model)], STRENGTHS.index(strength)
+    clean = _right(probe, "clean")
+    return {
+        kind.wording.format(probe.info["doses"][name][place]): sample_mean(probe, clean, _right(probe, name)[place])
+        for name, kind in CORRUPTIONS.items()
+    }
+
+
+def plot(study: Evidence, ax: Where = None) -> Figure:
+    """Accuracy against the strength of each corruption, with a line for each model."""
+    return captioned(
+        draw_curves(_probes(study), ax),
+        "Each line starts from the unchanged images. A fall at the first step is the one to worry about.",
+        title="Accuracy under corruptions",
+    )
+
+
+def plot_examples(study: Evidence, ax: Where = None, *, strength: str = "moderate") -> Figure:
+    """One test image under every corruption."""
+    place = STRENGTHS.index(choose("strength", strength, STRENGTHS))
+    image = require_images(study, next(iter(_probes(study).values())).arrays["rows"][:1], 256)
+    changed = [corrupt(image, name, kind.doses[place]) for name, kind in CORRUPTIONS.items()]
+    fig = draw_gallery(np.concatenate([image, *changed]), ["unchanged", *CORRUPTIONS], 1 + len(CORRUPTIONS), ax)
+    return captioned(fig, "Would any of these trouble a person?", title=f"An image under {strength} corruptions")
+
+
+@once
+def findings(study: Evidence) -> list[Finding]:
+    """Whether each model loses less than ten points to every slight change."""
+    claims = [
+        Claim(
+            f"survives-corruptions-{name}",
+            f"{name} loses less than ten points to each slight change",
+            {name: study.core()[name][:1]},
+            losses(study, name),
+            expect="below",
+            bound=0.1,
+            measure="its greatest loss",
+            architecture=False,
+            otherwise=f"{name} loses more than ten points to a slight change",
+            news="good",
+        )
+        for name in _probes(study)
+    ]
+    return judge(study, STUDY, claims)
+
+
+@styled
+def draw_curves(probes: Mapping[str, Probe], ax: Where = None) -> Figure:
+    """A panel for each corruption."""
+    panels, tints = Panels(ax, 2, 3, height=5, sharex=True, sharey=True), colours(probes)
+    for panel, kind in zip(panels.axes, CORRUPTIONS, strict=True):
+        for name, probe in probes.items():
+            accuracies = [_right(probe, "clean").mean(), *_right(probe, kind).mean(1)]
+            panel.plot(accuracies, "o-", color=tints[name], markersize=3, label=label(name))
+        panel.set(title=kind, ylim=(0, 1.03))
+        panel.set_xticks(range(1 + len(STRENGTHS)), ["none", *STRENGTHS], size=8)
+        panel.yaxis.set_major_formatter(PercentFormatter(1))
+        panel.grid(True, axis="y")
+    for panel in panels.grid[:, 0]:
+        panel.set_ylabel("Accuracy")
+    panels.legend(*panels.axes[0].get_legend_handles_labels(), loc="outside upper right", ncols=4)
+    return panels.figure
+
+
+def _probes(study: Evidence) -> dict[str, Probe]:
+    require_models(study, "Changing the images")
+    return require({run.name: probe for run, probe in study.probes("corruption", STUDY)}, "No model was tested")
+
+
+def _right(probe: Probe, name: str) -> np.ndarray:
+    return probe.arrays[name] == probe.arrays["labels"]

@@ -1,0 +1,169 @@
+"""Mistakes and suspect labels: where is a model surest that the label is wrong, and which of the two is right?"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from capsnb.drawing.labels import class_labels, label
+from capsnb.drawing.panels import Panels, Where, captioned
+from capsnb.drawing.style import colour, styled
+from capsnb.drawing.tables import number_table
+from capsnb.evidence import Evidence, Run
+from capsnb.methods.data import draw_gallery
+from capsnb.metrics import Estimate, rate_interval
+from capsnb.metrics.operating import from_zero_to_one
+from capsnb.metrics.suspects import doubts, wrong_label_share
+from capsnb.selection import best_model, once, pick_class, pick_model, require, require_images, row_names, scored_models
+from capsnb.verdicts import Claim, Finding, judge
+
+STUDY, FROM_SCORES = "core", True
+MOST_PICTURED, PICTURE_SIDE = 15, 160
+MOST_IN_SUMMARY = 1000
+STEPS = 5  # from the least sure fifth of the rows to the surest
+_ONLY_LABELS = "Doubting a label needs scores, and there are only predicted labels for {model}."
+
+
+@once
+def wrong_label_shares(study: Evidence) -> dict[str, Estimate]:
+    """For each model that has scores, the share of labels that disagree with it however sure it is."""
+    return {name: wrong_label_share(runs[0]) for name, runs in scored_models(study).items()}
+
+
+def table(study: Evidence) -> pd.DataFrame:
+    """Each model's number of mistakes, and the share of labels that it suggests are wrong."""
+    _first_run(study, None)
+    rows = {
+        name: {"mistakes": int(np.sum(~study.core()[name][0].test.correct)), "wrong_labels": share}
+        for name, share in wrong_label_shares(study).items()
+    }
+    caption = "For each model's first seed. A wide interval means that the model is too unsure to judge the labels."
+    headings = {"wrong_labels": "labels that seem wrong"}
+    return number_table(rows, "model", caption, headings=headings, formats={"wrong_labels": ".0%"})
+
+
+def mistake_table(study: Evidence, model: str | None = None) -> pd.DataFrame:
+    """Every test row that a model's first seed gets wrong, with the one that it is surest of first."""
+    run = study.core()[pick_model(study, study.core(), model or best_model(study))][0]
+    wrong, confidence = _surest_first(run)
+    frame = _listed(study, run, wrong, "predicted").assign(confidence=np.nan if run.kind == "labels" else confidence)
+    frame.attrs["caption"] = f"The mistakes of {run.name}, surest first."
+    return frame
+
+
+def suspect_table(study: Evidence, model: str | None = None) -> pd.DataFrame:
+    """The labels that a model rejects, most doubtful first, by its answer's probability minus the label's."""
+    run = _first_run(study, model)
+    doubted, margins = doubts(run)
+    frame = _listed(study, run, doubted, "suggested").assign(margin=margins)
+    frame.attrs["caption"] = f"The labels that {run.name} doubts most. A report lists all in data/suspect-labels.csv."
+    return frame
+
+
+def plot(study: Evidence, ax: Where = None, *, model: str | None = None) -> Figure:
+    """How often a model disagrees with the label, from the rows that it is least sure of to the surest."""
+    run = _first_run(study, model)
+    return captioned(
+        draw_disagreement(run, ax),
+        "A model's own errors fade towards the right. If the line levels off well above 0, suspect the labels.",
+        "Lines are 95% intervals.",
+        title=f"Mistakes by confidence, for {run.name}",
+    )
+
+
+def plot_gallery(study: Evidence, ax: Where = None, *, model: str | None = None, of_class: Any = None) -> Figure:
+    """The images that a model gets wrong most confidently, of one true class or of any."""
+    run = study.core()[pick_model(study, study.core(), model or best_model(study))][0]
+    wrong, confidence = _surest_first(run)
+    if of_class is not None:
+        kept = run.test.labels[wrong] == pick_class(study.classes, of_class)
+        wrong, confidence = wrong[kept], confidence[kept]
+    require(len(wrong), f"{run.name} makes no such mistake")
+    shown, names = run.test.where(wrong[:MOST_PICTURED]), class_labels(study.classes, 15)
+    titles = [
+        f"{label(str(file).rpartition('/')[2], 21)}\nlabel: {names[true]}\nsaid: {names[said]} {sure:.2f}"
+        for file, true, said, sure in zip(
+            row_names(study, shown.rows), shown.labels, shown.predicted, confidence, strict=False
+        )
+    ]
+    return captioned(
+        draw_gallery(require_images(study, shown.rows, PICTURE_SIDE), titles, 5, ax),
+        "Each has its file, its label, and the model's answer and score. Is the label right? Do they share something,",
+        "such as a camera or a background?",
+        title=f"The most confident mistakes of {run.name}",
+    )
+
+
+def best_first(study: Evidence) -> list[str]:
+    """The models, starting with the one that a report's first page is about."""
+    return list(dict.fromkeys([best_model(study), *study.models]))
+
+
+def models(study: Evidence) -> list[str]:
+    """Those of them that have scores. There must be one."""
+    _first_run(study, None)
+    return [name for name in best_first(study) if name in scored_models(study)]
+
+
+def as_json(study: Evidence, model: str) -> list[dict[str, Any]]:
+    """A model's `suspect_labels` in summary.json."""
+    return suspect_table(study, model).head(MOST_IN_SUMMARY).to_dict("records") if model in scored_models(study) else []
+
+
+@once
+def findings(study: Evidence) -> list[Finding]:
+    """Whether each model suggests that more than one label in twenty is wrong."""
+    claims = [
+        Claim(
+            f"wrong-labels-{name}",
+            f"{name} rejects more than one label in twenty however sure it is",
+            {name: study.core()[name][:1]},
+            share,
+            measure="the share of labels that seem wrong",
+            bound=0.05,
+            architecture=False,
+            otherwise=f"{name} rejects fewer than one label in twenty when it is sure",
+            news="bad",
+        )
+        for name, share in wrong_label_shares(study).items()
+    ]
+    return judge(study, STUDY, claims)
+
+
+@styled
+def draw_disagreement(run: Run, ax: Where = None) -> Figure:
+    """The error rate in each fifth of the rows, by confidence."""
+    test, confidence = run.test, from_zero_to_one(run.test.scores, run.kind).max(1)
+    order = np.lexsort([np.random.default_rng(0).random(len(confidence)), confidence])
+    parts = [test.where(rows) for rows in np.array_split(order, STEPS)]
+    rates = [rate_interval(~part.correct, groups=part.groups) for part in parts]
+    panels = Panels(ax, height=3)
+    (panel,) = panels.axes
+    panel.vlines(
+        range(STEPS), [100 * rate.low for rate in rates], [100 * rate.high for rate in rates], colour(run.name)
+    )
+    panel.plot([100 * rate.value for rate in rates], "o-", color=colour(run.name))
+    panel.set_xticks(range(STEPS), ["least sure", *[""] * (STEPS - 2), "surest"])
+    panel.set(xlabel="Fifths of the test rows", ylabel="Disagreement with the label, %", ylim=(0, None))
+    panel.set_title(label(run.name))
+    panel.grid(True, axis="y")
+    return panels.figure
+
+
+def _first_run(study: Evidence, model: str | None) -> Run:
+    scored, best = scored_models(study), best_model(study)
+    return scored[pick_model(study, scored, model or (best if best in scored else None), _ONLY_LABELS)][0]
+
+
+def _surest_first(run: Run) -> tuple[np.ndarray, np.ndarray]:
+    wrong = np.flatnonzero(~run.test.correct)
+    confidence = from_zero_to_one(run.test.scores[wrong], run.kind).max(1)
+    order = np.argsort(-confidence, kind="stable")
+    return wrong[order], confidence[order]
+
+
+def _listed(study: Evidence, run: Run, places: np.ndarray, answer: str) -> pd.DataFrame:
+    rows, classes = run.test.where(places), np.array(study.classes, object)
+    names = row_names(study, rows.rows)
+    return pd.DataFrame({"id": names, "label": classes[rows.labels], answer: classes[rows.predicted]})

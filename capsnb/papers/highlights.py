@@ -1,0 +1,48 @@
+"""The book's main findings in a few sentences, computed from its evidence."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from capsnb.metrics.lags import accuracy
+from capsnb.papers import field
+from capsnb.papers.reference import book_study
+
+Highlight = tuple[str, str, str]  # a question, its answer, and the chapter that has more
+
+
+def highlights(claims: Iterable[Mapping[str, Any]] = ()) -> list[Highlight]:
+    """`claims` are those of the book's summary.json, if that is at hand."""
+    tomato = book_study("tomato")
+    right = {name: f"{accuracy(runs).value:.1%}" for name, runs in tomato.core().items()}
+    border = tomato.card.audit["shortcut"]
+    found = [
+        (
+            "Do capsules beat an ordinary network?",
+            f"On small photographs of diseased tomato leaves, two capsule networks get {right['di']} and "
+            f"{right['dr']} right. An ordinary convolutional network gets {right['cnnwp']}.",
+            "comparison",
+        ),
+        (
+            "How much of that is about the leaf?",
+            f"Eight pixels at the border of each photograph get {border['accuracy']['value']:.0%} by themselves. "
+            f"Always naming the commonest disease gets {border['baseline']:.0%}.",
+            "data",
+        ),
+        ("Does it hold on a farm?", _in_the_field(), "field"),
+    ]
+    if verdicts := Counter(claim["verdict"] for claim in claims):
+        tally = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common())
+        found.append(("Do the papers' claims hold?", f"Of {verdicts.total()} claims, we find {tally}.", "claims"))
+    return found
+
+
+def _in_the_field() -> str:
+    study = field.book_study()
+    lab, farm = ({name: accuracy(runs).value for name, runs in models.items()} for models in field.both_tests(study))
+    best = max(lab, key=lab.__getitem__)
+    return (
+        f"The best of {len(lab)} models gets {lab[best]:.0%} on leaves photographed in a lab, and {farm[best]:.0%} on "
+        f"photographs from fields. The others get {min(farm.values()):.0%} to "
+        f"{max(value for name, value in farm.items() if name != best):.0%} there."
+    )

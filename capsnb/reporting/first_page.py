@@ -1,0 +1,58 @@
+"""A report's first page: can I trust this model, and what do I do next?"""
+
+from collections.abc import Mapping, Sequence
+from html import escape
+from typing import Any
+
+from capsnb.data.audit import checked_warnings
+from capsnb.display.checks import answer_html, checks_html
+from capsnb.display.outputs import table_html, warning_html, without_maths
+from capsnb.reporting import overview
+from capsnb.selection import failure_warnings
+from capsnb.study import Study
+
+Summary = Mapping[str, Any]
+SMOKE = "The smoke profile only checks that everything runs. Its networks are hardly trained."
+NO_CORE = "This report leaves out the core study, which scores and checks the models. Add core to --studies to see it."
+BRACKETS = "Brackets hold 95% intervals: the range that the true figure is likely to lie in."
+
+
+def markdown(study: Study, summary: Summary, cautions: Sequence[str] = ()) -> str:
+    """The page, apart from its files for a paper. `cautions` go above everything else."""
+    top = "".join(map(warning_html, [*cautions, *[SMOKE] * (not study.assessed)]))
+    if not (answer := summary["answer"]):
+        return "\n\n".join(["# Can I trust this model?", block(f"{top}<p>{NO_CORE}</p>"), *_about_the_data(study)])
+    checks = checks_html(summary["checks"], [None, answer["model"]])
+    sections = [
+        "# Can I trust this model?",
+        block(f"{top}{answer_html(answer)}{checks}<p><small>{BRACKETS}</small></p>"),
+    ]
+    sections += ["## The models", block(_models(study, summary)), *_about_the_data(study)]
+    return "\n\n".join(sections)
+
+
+def block(html: str) -> str:
+    """HTML that Markdown leaves alone, which it does until the next empty line."""
+    return without_maths(" ".join(html.split()))
+
+
+def _models(study: Study, summary: Summary) -> str:
+    html = table_html(overview.headline_table(summary))
+    html += "".join(map(warning_html, failure_warnings(study.runs("core"))))
+    for name in (name for name in summary["models"] if name != summary["answer"]["model"]):
+        problems = sum(check["model"] == name and check["status"] == "problem" for check in summary["checks"])
+        title = f"The checks of {escape(name)}: {problems or 'no'} problem{'s' * (problems != 1)}"
+        html += f"<details><summary>{title}</summary>{checks_html(summary['checks'], [name])}</details>"
+    notes = dict.fromkeys(note for result in summary["models"].values() for note in result["notes"])
+    return html + "".join(f"<p><small>{escape(note)}</small></p>" for note in notes)
+
+
+def _about_the_data(study: Study) -> list[str]:
+    card = study.card
+    in_checks = (
+        checked_warnings(card.audit, card.split) if "balanced_accuracy" in card.audit.get("shortcut", {}) else []
+    )
+    html = f"<p>{escape(card.name)} has {len(card.labels):,} examples in {len(card.classes)} classes.</p>"
+    html += "".join(warning_html(warning) for warning in card.audit["warnings"] if warning not in in_checks)
+    html += "".join(f"<p>{escape(note)}</p>" for note in card.audit.get("notes", ()))
+    return ["## The data", block(html)]

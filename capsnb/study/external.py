@@ -1,0 +1,50 @@
+"""The sets from other sources that a study's models are also tested on."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any
+
+from capsnb.data import Dataset
+from capsnb.data.external import read_external
+from capsnb.specs import digest
+from capsnb.study.images import Images
+
+_TAGGED = re.compile(r"(.*)=(external-[0-9a-f]{16})", re.DOTALL)
+
+
+@dataclass(frozen=True, eq=False)
+class OtherSource:
+    name: str
+    probe: str  # the name of the probe that scores it, which changes whenever its images do
+    data: Dataset | None = None
+
+    @property
+    def entry(self) -> str:
+        """How notebook parameters refer to its stored evidence."""
+        return f"{self.name}={self.probe}"
+
+
+def listed_sources(external: Any) -> list[tuple[str, Any]]:
+    """From one source, a list or a dictionary of them: each with its name, if it was given one."""
+    if isinstance(external, Mapping):
+        return [(str(name), source) for name, source in external.items()]
+    names_only = isinstance(external, list | tuple) and all(
+        isinstance(one, str | PathLike | Dataset) for one in external
+    )
+    return [("", one) for one in (() if external is None else external if names_only else [external])]
+
+
+def open_sources(external: Any, images: Images) -> list[OtherSource]:
+    found: dict[str, OtherSource] = {}
+    for name, source in listed_sources(external):
+        if isinstance(source, str) and (tagged := _TAGGED.fullmatch(source)):
+            name, probe, data = tagged[1], tagged[2], None
+        else:
+            data = read_external(source, images.required(), images.told)
+            size = data.originals and list(data.originals.size)
+            name, probe = name or data.name, f"external-{digest([data.fingerprint, size, data.notes])}"
+        name = f"{name} ({len(found) + 1})" if name in found else name
+        found[name] = OtherSource(name, probe, data)
+    return list(found.values())
