@@ -18,7 +18,7 @@ Models = Annotated[
 Studies = Annotated[
     str | None,
     Option(
-        help="From core, corruption, routing, ablation, capture and imbalance, with commas; or all.",
+        help="From core, corruption, routing, ablation, capture and imbalance; or all.",
         show_default="core",
     ),
 ]

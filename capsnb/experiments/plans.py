@@ -14,11 +14,11 @@ _BIAS_MODELS = ("cnnwp", "vcapss", "vcapsd", "vcapst", "capsem")
 # Each study, and its models unless the user names others
 STUDIES = {
     "core": ("di", "dr", "cnnwp"),
-    "corruption": ("di", "dr", "cnnwp"),
     "routing": ("di", "dr"),
     "ablation": ("di",),
     "capture": _BIAS_MODELS,
     "imbalance": _BIAS_MODELS,
+    "corruption": ("di", "dr", "cnnwp"),
 }
 # Narrow copies of the core models, with three seeds. They have no chapter, and lend their variance to other studies.
 REPEATS = "repeats"

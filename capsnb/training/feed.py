@@ -19,6 +19,7 @@ from capsnb.transforms import draw, transform
 
 Batch = tuple[np.ndarray, ...]  # inputs, labels and, with class weights, each row's weight
 TRAINING_SAMPLE = 2000
+last_features: dict[tuple, np.ndarray] = {}  # of the last data set, so that the next seed or fold reads no image
 
 
 class Feed:
@@ -79,8 +80,6 @@ class Feed:
 class FeatureFeed(Feed):
     """For a head on a frozen backbone. Its inputs are features, and `--augment` adds a few fixed copies of each."""
 
-    _last: dict[tuple, np.ndarray] = {}  # noqa: RUF012  (shared, so that the next seed or fold reads no image)
-
     def __init__(self, spec: RunSpec, data: Dataset, card: Card, advance: Callable[[float], None]) -> None:
         super().__init__(spec, data, card)
         self.backbone, self.advance = str(layouts.backbone(spec.model)), advance
@@ -98,7 +97,7 @@ class FeatureFeed(Feed):
         from capsnb.nets.pretrained import features
 
         about = (self.backbone, self.spec.data.fingerprint, self.spec.data.originals)
-        if (key := (about, rows.tobytes(), copy)) not in self._last:
+        if (key := (about, rows.tobytes(), copy)) not in last_features:
             which = f"changed copies of {len(rows):,}" if copy else f"{len(rows):,}"
             tell(f"{self.backbone} is looking at {which} images. Its features are kept for later runs.")
             found = np.zeros((len(self.data.y), *self.shape), np.float32)
@@ -106,10 +105,10 @@ class FeatureFeed(Feed):
                 some = rows[start : start + BATCH]
                 found[some] = features(self.backbone, as_floats(self._copies_of(some, copy)))
                 self.advance(start / len(rows))
-            for stale in [other for other in self._last if other[0] != about]:
-                del self._last[stale]
-            self._last[key] = found
-        return self._last[key]
+            for stale in [other for other in last_features if other[0] != about]:
+                del last_features[stale]
+            last_features[key] = found
+        return last_features[key]
 
     def _copies_of(self, rows: np.ndarray, copy: int) -> np.ndarray:
         images = self.data.x[rows]

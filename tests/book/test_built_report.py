@@ -132,5 +132,5 @@ def test_a_bad_folder_or_study_is_refused_before_any_training(tmp_path, monkeypa
     (tmp_path / "index.html").write_text("mine")
     with pytest.raises(InputError, match=r"index\.html"):
         build(Study(), "core", tmp_path)
-    with pytest.raises(InputError, match="core, corruption, routing, ablation, capture, imbalance, all"):
+    with pytest.raises(InputError, match="core, routing, ablation, capture, imbalance, corruption, all"):
         build(Study(), "core,ruoting", tmp_path / "new")

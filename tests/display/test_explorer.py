@@ -53,7 +53,7 @@ def test_users_text_stays_text(shown):
 def test_a_build_saves_each_figure_beside_the_page_and_as_pdf(shown, monkeypatch, tmp_path):
     monkeypatch.setenv("CAPSNB_FIGURES", str(tmp_path / "roc-figures"))
     monkeypatch.setenv("CAPSNB_PAPER", str(tmp_path / "roc"))
-    show(draw(HOSTILE), HOSTILE)
+    show(captioned(draw(HOSTILE), HOSTILE, title=HOSTILE))
     assert (tmp_path / page(shown).img["src"]).is_file()
     assert next(tmp_path.glob("roc-*.pdf")).read_bytes().startswith(b"%PDF")
 

@@ -23,7 +23,7 @@ def specs(study, profile="quick", card=CARD, **options):
 
 
 def test_each_study_has_the_papers_runs():
-    assert {study: len(specs(study)) for study in STUDIES} == dict(zip(STUDIES, [3, 18, 7, 25, 15], strict=True))
+    assert {study: len(specs(study)) for study in STUDIES} == dict(zip(STUDIES, [3, 18, 7, 25, 15, 3], strict=True))
     assert {spec.model.routings for spec in specs("routing")} == set(range(1, 10))
     assert len({spec.model.without for spec in specs("ablation")}) == 7
     assert len(set(specs("routing")) & set(specs("ablation"))) == 1

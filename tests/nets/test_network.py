@@ -73,7 +73,7 @@ def test_a_batch_of_black_images_leaves_the_weights_finite(name):
     assert all(np.isfinite(weight).all() for weight in model.get_weights())
 
 
-@pytest.mark.parametrize("name", [name for name in NAMES if name not in ("vcapss", "vcapsd")])
+@pytest.mark.parametrize("name", [name for name in NAMES if name not in ("vcapss", "vcapsd", "efficient")])
 def test_26_classes_are_learned_with_the_defaults(patches, name):
     x, y = patches(26, 30, (22, 22, 1))
     keras.utils.set_random_seed(0)

@@ -8,7 +8,7 @@ import capsnb
 from capsnb import InputError, Study, layouts
 from capsnb.nets import efficient
 from capsnb.nets.pretrained import backbone, features, weights
-from capsnb.training.feed import FeatureFeed
+from capsnb.training.feed import FeatureFeed, last_features
 
 # Some features of `pattern()`, by their places, from timm 1.0.32 and transformers 5.27.1 under PyTorch 2.13
 MAKERS = {
@@ -44,7 +44,7 @@ def test_heads_learn_what_only_the_originals_show_and_features_are_computed_once
 
     monkeypatch.setitem(features.__globals__, "encoder", lambda *_: pytest.fail("It looked at the images again."))
     features.__globals__["_remembered"].clear()
-    FeatureFeed._last.clear()
+    last_features.clear()
     assert FeatureFeed(run.spec, study.data.at_size(layouts.PRETRAINED_SHAPE), study.card, print).copies[0].any()
 
 

@@ -9,7 +9,7 @@ from sklearn import metrics
 
 from capsnb import InputError, Study, runtime
 from capsnb.data import Dataset, make_card
-from capsnb.papers import reference
+from capsnb.papers import field, reference
 from capsnb.papers.claims import combined
 from capsnb.store import Store
 from capsnb.study.images import matching
@@ -55,9 +55,19 @@ def test_the_readme_table_equals_the_evidence(summary):
 
 def test_the_evidence_holds_every_run_that_the_book_shows_and_no_other():
     wanted = [(reference.book_study(name), part.studies) for name, part in reference.PARTS.items()] + [(Study(), "all")]
+    wanted += [(field.book_study(name), "corruption" if name == field.PLAIN else "external") for name in field.VARIANTS]
     jobs = [job for study, names in wanted for job in study.jobs(names)]
     assert {file.stem for file in EVIDENCE.glob("runs/*")} == {job.spec.key for job in jobs}
     assert {file.stem for file in EVIDENCE.glob("probes/*")} == {j.probe_key(name) for j in jobs for name in j.probes}
+
+
+def test_no_field_image_both_trains_and_tests_and_every_variant_has_the_same_tests():
+    studies = [field.book_study(name) for name in field.VARIANTS]
+    for place in (0, 1):
+        tests = [field.both_tests(study)[place]["resnet18"][0].test for study in studies]
+        assert all(np.array_equal(test.labels, tests[0].labels) for test in tests)
+    lent = len(studies[-1].card.labels) - len(studies[0].card.labels)
+    assert lent == field.LENT * len(np.unique(tests[0].labels)) and lent + len(tests[0].labels) == 725
 
 
 def test_the_evidence_is_small_and_holds_no_weights_and_each_run_says_how_it_was_made(tmp_path):

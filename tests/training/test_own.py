@@ -55,10 +55,12 @@ def test_unclear_unseen_images_are_refused(open_study, unseen):
         open_study(models={"mine": brightness}, unseen=unseen)
 
 
-def test_keras_models_set_the_images_size_and_must_agree_on_it(open_study):
+def test_a_small_keras_model_alone_sets_the_size_and_otherwise_each_has_its_own(open_study):
     assert open_study(models={"mine": dense((32, 32, 3), 2)}).card.shape == (32, 32, 3)
-    with pytest.raises(InputError, match="a report of its own"):
-        open_study(models={"mine": dense((32, 32, 3), 2), "other": dense((40, 40, 3), 2)})
+    assert open_study(models={"mine": dense((32, 32, 3), 2), "di": "di"}).card.shape == (28, 28, 1)
+    study = open_study(models={"mine": dense((32, 32, 3), 2), "other": dense((80, 80, 1), 2)})
+    study.gather("external")
+    assert [run.info["image_shape"] for run in study.runs("core")] == [[32, 32, 3], [80, 80, 1]]
 
 
 def test_a_changed_model_under_the_same_name_is_scored_again(open_study):

@@ -69,7 +69,7 @@ def read_dataset(path: Path, size: pixels.Size, only: str = "", told: Told = NOT
     _check_copies(path, names, y, x)
     patients = tuple(reader.patients[name] for name in names)
     if set(groups) == {None} and told.group != NONE and all(patients) and len(set(patients)) > 1:
-        groups = patients
+        groups = tuple(np.unique(patients, return_inverse=True)[1])  # numbers, so that no output holds a real id
         reader.stated.append("The images are grouped by the patient that each DICOM file names.")
     reader.notes += joined_label_warnings(dict.fromkeys(y))
     if None in parts and set(parts) != {None}:
