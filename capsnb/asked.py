@@ -45,7 +45,7 @@ def _share(value: Any, option: str, example: str, whole: bool = False) -> float:
     text = str(value).strip().replace(",", ".")
     with suppress(ValueError):
         share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
-        if 0 < share < 1 or share == whole:
+        if 0 < share < 1 or (whole and share == 1):
             return share
     raise InputError(f"{option} takes a share between 0 and 1, such as {example}, and not {value!r}.")
 

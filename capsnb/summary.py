@@ -35,12 +35,11 @@ def _model(study: Evidence, name: str) -> dict[str, Any]:
     external = {}
     for source, evidence in study.external().items():
         if runs := evidence.models.get(name):
-            measures = measure_model(runs, study.classes) | operating.as_json(study, runs[0])
+            measures = measure_model(runs, study.classes) | operating.as_json(study, name, source)
             external[source] = measures | {"notes": [*evidence.notes, *measures["notes"]]}
-    runs = study.core()[name]
-    return measure_model(runs, study.classes) | {
+    return measure_model(study.core()[name], study.classes) | {
         "subgroups": subgroups.as_json(study, name),
         "external": external,
-        **operating.as_json(study, runs[0]),
+        **operating.as_json(study, name),
         "suspect_labels": mistakes.as_json(study, name),
     }

@@ -153,7 +153,8 @@ def _copy_models(study: "Study", studies: tuple[str, ...], out: Path, only: str 
     import filecmp
     import shutil
 
-    firsts = [job.spec for job in study.jobs("core") if job in study.jobs(studies) and "size" in job.probes]
+    made = {job.spec for job in study.jobs(studies)}
+    firsts = [job.spec for job in study.jobs("core") if job.spec in made and not (job.spec.seed or job.spec.data.fold)]
     out.mkdir(parents=True, exist_ok=True)
     for spec in (spec for spec in firsts if only in (None, spec.key) and not spec.model.own):
         source, target = study.store.path("models", spec.key), out / f"{spec.model.name}.keras"

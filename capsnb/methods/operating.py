@@ -1,6 +1,7 @@
 """Choosing an operating point: where should the threshold be, and which cases should go to a person?"""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from math import isfinite
 from typing import Any
 
@@ -17,8 +18,15 @@ from capsnb.drawing.tables import number_table
 from capsnb.evidence import Evidence, Run
 from capsnb.metrics import Estimate, operating
 from capsnb.metrics.calibration import coverage_curve
-from capsnb.metrics.operating import OperatingPoint, from_zero_to_one, operating_point, predictive_values, referral
-from capsnb.selection import best_model, cases, once, pick_class, pick_model, scored_models
+from capsnb.metrics.operating import (
+    OperatingPoint,
+    Referral,
+    from_zero_to_one,
+    operating_point,
+    predictive_values,
+    referral,
+)
+from capsnb.selection import best_model, cases, once, pick_model, scored_models
 from capsnb.verdicts import Claim, Finding, judge
 
 STUDY, FROM_SCORES = "core", True
@@ -36,7 +44,7 @@ def target(study: Evidence) -> tuple[str, float]:
 def table(study: Evidence) -> pd.DataFrame:
     """Each model's threshold for the wanted sensitivity, and what that costs on the test rows and other sources."""
     name, share = target(study)
-    points = {key: operating_point(run, study.classes.index(name), share) for key, run in _runs(study).items()}
+    points = {(model, where): point for model in models(study) for where, point in _points(study, model).items()}
     keys = ("threshold", "sensitivity", "specificity", "precision")
     return number_table(
         {key: {name: getattr(point, name) for name in keys} for key, point in points.items()},
@@ -51,7 +59,7 @@ def table(study: Evidence) -> pd.DataFrame:
 def referral_table(study: Evidence) -> pd.DataFrame:
     """The confidence from which each model may answer alone, how many cases that leaves it, and its errors on them."""
     allowed = study.asked.max_error or EXAMPLE_ERROR
-    points = {key: referral(run, allowed) for key, run in _runs(study).items()}
+    points = {(model, where): point for model in models(study) for where, point in _referrals(study, model).items()}
     keys = ("threshold", "answered", "error")
     return number_table(
         {key: {name: getattr(point, name) for name in keys} for key, point in points.items()},
@@ -65,9 +73,8 @@ def referral_table(study: Evidence) -> pd.DataFrame:
 def plot(study: Evidence, ax: Where = None, *, model: str | None = None, max_error: float | None = None) -> Figure:
     """The risk and coverage curve: a model's errors against the share of cases that it answers, surest first."""
     model = _pick(study, model)
-    runs = {where: run for (name, where), run in _runs(study).items() if name == model}
     return captioned(
-        draw_risk(runs, max_error or study.asked.max_error or EXAMPLE_ERROR, ax),
+        draw_risk(_runs(study, model), max_error or study.asked.max_error or EXAMPLE_ERROR, ax),
         "The dotted line is the allowed error. The dot is where the threshold that was chosen beforehand lands, with",
         "95% intervals. If it lies well above the dotted line, the promise is broken.",
         title=f"Risk and coverage of {model}",
@@ -79,7 +86,7 @@ def plot_predictive_values(
 ) -> Figure:
     """How far a positive and a negative answer can be believed, where the class has this prevalence."""
     model, (name, share) = _pick(study, model), target(study)
-    point = operating_point(study.core()[model][0], study.classes.index(name), share)
+    point = _points(study, model)[TEST_ROWS]
     return captioned(
         draw_predictive_values(point, prevalence, f"{label(model)}, set to find {share:.0%} of “{label(name)}”", ax),
         "The rarer the class, the more of the positive answers are false alarms. Lines join the ends of the 95%",
@@ -93,14 +100,13 @@ def models(study: Evidence) -> list[str]:
     return list(dict.fromkeys([_pick(study, None), *scored_models(study)]))
 
 
-def as_json(study: Evidence, run: Run) -> dict[str, Any]:
-    """A run's `operating_point` and `referral` in summary.json. Each is null unless it was asked for."""
+def as_json(study: Evidence, model: str, where: str = TEST_ROWS) -> dict[str, Any]:
+    """A model's `operating_point` and `referral` in summary.json. Each is null unless it was asked for."""
     asked, found = study.asked, dict[str, Any](operating_point=None, referral=None)
-    if asked.sensitivity and run.kind != "labels":
-        point = operating_point(run, pick_class(study.classes, asked.sensitivity[0]), asked.sensitivity[1])
-        found["operating_point"] = {"class": asked.sensitivity[0]} | operating.as_json(point)
-    if asked.max_error and run.kind != "labels":
-        found["referral"] = operating.as_json(referral(run, asked.max_error))
+    if asked.sensitivity and model in scored_models(study):
+        found["operating_point"] = {"class": asked.sensitivity[0]} | operating.as_json(_points(study, model)[where])
+    if asked.max_error and model in scored_models(study):
+        found["referral"] = operating.as_json(_referrals(study, model)[where])
     return found
 
 
@@ -109,11 +115,10 @@ def in_words(study: Evidence, model: str) -> Iterator[str]:
     if model not in scored_models(study):
         yield from [_ONLY_LABELS.format(model=model)] * bool(study.asked.sensitivity or study.asked.max_error)
         return
-    runs = {where: run for (name, where), run in _runs(study).items() if name == model}
-    places = {where: f"On the test {cases(study)}" if where == TEST_ROWS else f"On {where}" for where in runs}
+    places = {where: f"On “{where}”" for where in study.external()} | {TEST_ROWS: f"On the test {cases(study)}"}
     if study.asked.sensitivity:
         name, share = study.asked.sensitivity
-        points = {where: operating_point(run, study.classes.index(name), share) for where, run in runs.items()}
+        points = _points(study, model)
         results = (
             f"{places[where]} that finds {point.sensitivity:.0%} of them, "
             f"and raises a false alarm on {point.specificity.scaled(-1, 1):.0%} of the others."
@@ -123,7 +128,7 @@ def in_words(study: Evidence, model: str) -> Iterator[str]:
         is_known = isfinite(points[TEST_ROWS].sensitivity.value)
         yield " ".join([rule, *results]) if is_known else f"There are too few “{name}” to choose and test a threshold."
     if allowed := study.asked.max_error:
-        referrals = {where: referral(run, allowed) for where, run in runs.items()}
+        referrals = _referrals(study, model)
         results = (
             f"{places[where]} it answers {point.answered:.0%}"
             + (f", and is wrong on {point.error:.1%} of those." if point.answered.value else ".")
@@ -139,20 +144,23 @@ def in_words(study: Evidence, model: str) -> Iterator[str]:
 def findings(study: Evidence) -> list[Finding]:
     """Whether the thresholds that were asked for keep their promise on rows that had no part in choosing them."""
     asked, claims = study.asked, []
-    for (name, where), run in _runs(study).items() if scored_models(study) else ():
-        common: dict[str, Any] = {"runs": {name: [run]}, "architecture": False, "news": "good", "limits": (-1, 1)}
-        place = "on the test rows" if where == TEST_ROWS else f"on {where}"
+
+    def claim(key: str, name: str, where: str, promise: str, spare: Estimate, measure: str) -> Claim:
+        text = f"{name} {promise} on {'the ' * (where == TEST_ROWS)}{where} at its threshold"
+        runs = {name: study.core()[name][:1]}
+        options: dict[str, Any] = {"measure": measure, "architecture": False, "news": "good", "limits": (-1, 1)}
+        return Claim(f"{key}-{name}-{where}", text, runs, spare, **options)
+
+    for name in scored_models(study):
         if asked.sensitivity:
             of_class, share = asked.sensitivity
-            found = operating_point(run, study.classes.index(of_class), share).sensitivity.scaled(1, -share)
-            text = f"{name} finds {100 * share:g}% of “{of_class}” {place} at its threshold"
-            measure = "its sensitivity minus the target"
-            claims.append(Claim(f"sensitivity-{name}-{where}", text, effect=found, measure=measure, **common))
-        if asked.max_error:
-            spare = referral(run, asked.max_error).error.scaled(-1, asked.max_error)
-            text = f"{name} keeps its errors within {100 * asked.max_error:g}% {place} at its threshold"
-            measure = "the allowed error minus its own"
-            claims.append(Claim(f"referral-{name}-{where}", text, effect=spare, measure=measure, **common))
+            for where, point in _points(study, name).items():
+                promise, spare = f"finds {100 * share:g}% of “{of_class}”", point.sensitivity.scaled(1, -share)
+                claims.append(claim("sensitivity", name, where, promise, spare, "its sensitivity minus the target"))
+        if allowed := asked.max_error:
+            for where, referred in _referrals(study, name).items():
+                promise, spare = f"keeps its errors within {100 * allowed:g}%", referred.error.scaled(-1, allowed)
+                claims.append(claim("referral", name, where, promise, spare, "the allowed error minus its own"))
     return judge(study, STUDY, claims)
 
 
@@ -200,7 +208,20 @@ def _pick(study: Evidence, model: str | None) -> str:
     return pick_model(study, scored, model or (best if best in scored else None), _ONLY_LABELS)
 
 
-def _runs(study: Evidence) -> dict[tuple[str, str], Run]:
-    """Each model's first seed, on the test rows and on each other source."""
-    sets = {TEST_ROWS: study.core()} | {name: source.models for name, source in study.external().items()}
-    return {(name, where): found[name][0] for name in models(study) for where, found in sets.items() if name in found}
+def _runs(study: Evidence, model: str, needs: int | None = None) -> dict[str, Run]:
+    """A model's first seed, on the test rows and each other source. It chooses on rows that hold the class `needs`."""
+    run = study.core()[model][0]
+    if needs is not None and run.validation is not None and needs not in run.validation.labels:
+        run = replace(run, validation=None)
+    sources = {name: source.models[model] for name, source in study.external().items() if model in source.models}
+    return {TEST_ROWS: run} | {name: run.tested_on(runs[0].test) for name, runs in sources.items()}
+
+
+def _points(study: Evidence, model: str) -> dict[str, OperatingPoint]:
+    name, share = target(study)
+    index = study.classes.index(name)
+    return {where: operating_point(run, index, share) for where, run in _runs(study, model, index).items()}
+
+
+def _referrals(study: Evidence, model: str) -> dict[str, Referral]:
+    return {where: referral(run, study.asked.max_error or EXAMPLE_ERROR) for where, run in _runs(study, model).items()}

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -21,7 +22,7 @@ class Lag:
     others: Estimate
     rows: int
 
-    @property
+    @cached_property
     def gap(self) -> Estimate:
         return minus(self.others, self.own).within(-1, 1)
 

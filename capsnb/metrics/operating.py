@@ -4,7 +4,7 @@ Each is chosen on rows that aren't tested, and belongs to one trained model.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import floor, isfinite, nan
 from typing import Any
 
@@ -66,8 +66,6 @@ def threshold_to_answer(confidence: np.ndarray, correct: np.ndarray, max_error: 
 
 def operating_point(run: Run, index: int, target: float) -> OperatingPoint:
     """The threshold that should find this share of a class, and what it does on the test rows."""
-    if run.validation is not None and index not in run.validation.labels:
-        run = replace(run, validation=None)
 
     def scores(scored: Scored) -> np.ndarray:
         return from_zero_to_one(scored.scores, run.kind)[:, index]

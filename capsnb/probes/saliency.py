@@ -73,7 +73,7 @@ def gradients(model: Any, kind: str, images: np.ndarray, classes: np.ndarray) ->
         tape.watch(x)
         scores, layers = look(model, x)
         support = _support(tf.cast(scores, tf.float32), kind, classes, tf.math.log)
-    convolutions = [output for output in layers.values() if len(output.shape) == 4]
+    convolutions = [output for output in layers.values() if len(output.shape) == 4 and prod(output.shape[1:3]) > 1]
     to_pixels, *to_layer = tape.gradient(support, [x, *convolutions[-1:]])
     maps = {} if to_pixels is None else {"gradient": np.abs(to_pixels).max(3)}
     if to_layer and to_layer[0] is not None:

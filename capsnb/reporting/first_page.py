@@ -4,11 +4,13 @@ from collections.abc import Mapping, Sequence
 from html import escape
 from typing import Any
 
+from capsnb import layouts
 from capsnb.data.audit import checked_warnings
 from capsnb.display.checks import answer_html, checks_html
 from capsnb.display.outputs import table_html, warning_html, without_maths
 from capsnb.reporting import overview
 from capsnb.selection import failure_warnings
+from capsnb.specs import AnyModel
 from capsnb.study import Study
 
 Summary = Mapping[str, Any]
@@ -37,7 +39,11 @@ def block(html: str) -> str:
 
 
 def _models(study: Study, summary: Summary) -> str:
-    html = table_html(overview.headline_table(summary))
+    ours = {
+        name: runs[0].spec.model for name, runs in study.core().items() if runs[0].spec and not runs[0].spec.model.own
+    }
+    html = f"<p>{' '.join(f'{name} is {_in_words(model)}.' for name, model in ours.items())}</p>" * bool(ours)
+    html += table_html(overview.headline_table(summary))
     html += "".join(map(warning_html, failure_warnings(study.runs("core"))))
     for name in (name for name in summary["models"] if name != summary["answer"]["model"]):
         problems = sum(check["model"] == name and check["status"] == "problem" for check in summary["checks"])
@@ -45,6 +51,14 @@ def _models(study: Study, summary: Summary) -> str:
         html += f"<details><summary>{title}</summary>{checks_html(summary['checks'], [name])}</details>"
     notes = dict.fromkeys(note for result in summary["models"].values() for note in result["notes"])
     return html + "".join(f"<p><small>{escape(note)}</small></p>" for note in notes)
+
+
+def _in_words(model: AnyModel) -> str:
+    has_capsules = layouts.has_capsules(model)
+    if layouts.backbone(model):
+        return f"a large pretrained network with {'capsules' if has_capsules else 'a linear layer'} on top"
+    kind = "a capsule network" if has_capsules else "an ordinary convolutional network"
+    return f"{kind} that learned from these images alone"
 
 
 def _about_the_data(study: Study) -> list[str]:

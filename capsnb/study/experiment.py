@@ -86,8 +86,9 @@ class Experiment:
     def external(self) -> dict[str, External]:
         found: dict[str, External] = {}
         for source in self.sources:
-            # Under folds the first fold's model is scored, with what its own validation rows chose.
-            for run, probe in self._probed(source.probe, "core"):
+            # Under folds, it is the first fold's model that is scored.
+            probes = [probe for _, probe in self._probed(source.probe, "core")]
+            for run, probe in zip(self.runs("core"), probes, strict=True):
                 models = found.setdefault(source.name, External({}, probe.info["notes"])).models
                 models.setdefault(run.name, []).append(run.tested_on(Scored(**probe.arrays)))
         return found

@@ -1,10 +1,13 @@
 """`--by`, `--external`, `--sensitivity` and `--max-error`, against plain NumPy and scikit-learn."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from sklearn import metrics
 
 from benchmarks.flaws import Trial
@@ -69,6 +72,29 @@ def test_referral_answers_as_many_as_the_validation_rows_allow(table, model):
     assert model["referral"]["error"]["value"] == pytest.approx((answered.said != answered.label).mean())
 
 
+def test_a_class_with_no_validation_rows_is_chosen_on_the_test_rows_and_never_on_the_external_ones(table):
+    lacking = table[(table.split != "validation") | (table.label != "class 1")]
+    model = Study(scores={"net": lacking}, sensitivity="class 1=1").summary()["models"]["net"]
+    lowest = part(table, "test").query("label == 'class 1'")["class 1"].min()
+    for found in (model, model["external"]["external"]):
+        assert found["operating_point"]["threshold"] == pytest.approx(lowest)
+
+
+@given(st.integers(2, 25), st.integers(2, 4), st.booleans(), st.booleans(), st.integers(0, 99))
+def test_any_tiny_table_gets_every_check_in_finite_words(rows, classes, grouped, labels_only, seed):
+    rng = np.random.default_rng(seed)
+    names, scores = list("abcd")[:classes], rng.dirichlet(np.ones(classes), rows)
+    labels, site = rng.choice(names, rows), rng.choice(["x", "y"], rows)
+    said = np.array(names)[scores.argmax(1)] if labels_only else scores
+    groups = rng.integers(3, size=rows) if grouped else None
+    if labels_only and not set(said) & set(labels):
+        return
+    study = Study.from_arrays(labels, said, names, groups, None, {"site": site}, sensitivity="a=0.9", max_error=0.2)
+    summary = study.summary()
+    assert len(summary["checks"]) == 11 and json.dumps(summary, allow_nan=False)
+    assert not re.search(r"\bnan\b|undefined", json.dumps([summary["answer"], summary["checks"]]))
+
+
 def test_a_target_that_no_threshold_meets_says_so():
     summary = Study.from_arrays([0, 1] * 10, [0.9, 0.1] * 10, max_error=0.1, sensitivity={"1": 1}).summary()
     assert summary["models"]["model"]["referral"]["threshold"] is None
@@ -114,6 +140,7 @@ def test_a_lone_score_column_means_the_same_class_in_every_part():
         ({"sensitivity": "class 1=95"}, "between 0 and 1"),
         ({"sensitivity": "0.95"}, "COVID=0.95"),
         ({"max_error": "nan"}, "between 0 and 1"),
+        ({"max_error": 0}, "between 0 and 1"),
         ({"epochs": 3}, "as they are"),
     ],
 )

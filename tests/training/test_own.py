@@ -57,7 +57,7 @@ def test_unclear_unseen_images_are_refused(open_study, unseen):
 
 def test_a_small_keras_model_alone_sets_the_size_and_otherwise_each_has_its_own(open_study):
     assert open_study(models={"mine": dense((32, 32, 3), 2)}).card.shape == (32, 32, 3)
-    assert open_study(models={"mine": dense((32, 32, 3), 2), "di": "di"}).card.shape == (28, 28, 1)
+    assert open_study(models={"mine": dense((32, 32, 3), 2), "di": "di"}).card.shape == (18, 20, 1)
     study = open_study(models={"mine": dense((32, 32, 3), 2), "other": dense((80, 80, 1), 2)})
     study.gather("external")
     assert [run.info["image_shape"] for run in study.runs("core")] == [[32, 32, 3], [80, 80, 1]]
