@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: book test lint unit notebooks bench setup
+.PHONY: book test lint unit notebooks bench floors gpu setup
 .NOTPARALLEL:
 
 book: $(READY)
@@ -28,12 +28,28 @@ notebooks: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks.release
+	$(BIN)/python -m benchmarks.scores
+
+# The tests again, with the oldest version that pyproject.toml allows of each package that it names
+floors: $(READY)
+	$(BIN)/uv venv --quiet --clear _build/floors
+	$(BIN)/uv pip install --quiet --python _build/floors --resolution lowest-direct --editable ".[dev]"
+	_build/floors/bin/python -m pytest -q -n 2 --dist loadfile $(TESTS)
+
+# The first test fails unless TensorFlow works on a GPU, which the others and the notebooks then use too.
+gpu: $(READY)
+	$(BIN)/uv pip install --quiet --python .venv --constraint requirements.txt --editable ".[gpu]"
+	CAPSNB_TEST_GPU=1 $(BIN)/python -m pytest -q -x tests/training/test_gpu.py
+	$(BIN)/python -m pytest -q tests/nets --ignore tests/nets/test_fast.py
+	$(MAKE) notebooks
 
 setup: $(READY)
 
 $(READY): requirements.txt pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --no-compile --requirement requirements.txt
-	$(BIN)/python -m pip install --quiet --no-deps --editable .
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip install --quiet --python .venv --requirement requirements.txt
+	$(BIN)/uv pip install --quiet --python .venv --no-deps --editable .
 	$(BIN)/python -m compileall -qq -j 0 .venv capsnb || true  # on every core; some packages ship files that are not Python 3
 	touch $@

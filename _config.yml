@@ -25,6 +25,7 @@ sphinx:
       - sphinx.ext.mathjax
       - sphinx.ext.napoleon
       - sphinxcontrib.bibtex
+      - capsnb.reporting.glossary
       - capsnb.reporting.site
     autodoc_member_order: bysource
     bibtex_bibfiles: [book/references.bib]

@@ -44,6 +44,7 @@ parts:
       - file: book/bibliography
   - caption: Reference
     chapters:
+      - file: book/reference/install
       - file: book/reference/own
       - file: book/reference/images
       - file: book/reference/scores

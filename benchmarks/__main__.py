@@ -2,23 +2,21 @@
 
 import json
 import os
-import subprocess
 import sys
 from statistics import median
 from typing import Annotated, Any
 
 import typer
 
+from benchmarks.processes import measure
+
 # What the user set, before capsnb adds its own settings. The baseline runs with this alone.
 ENVIRONMENT = dict(os.environ)
 
 
 def run(*arguments: str) -> Any:
-    command = [sys.executable, "-m", "benchmarks.side", *arguments]
-    done = subprocess.run(command, env=ENVIRONMENT, capture_output=True, text=True, check=False)
-    if done.returncode:
-        sys.exit(done.stderr)
-    return json.loads(done.stdout.splitlines()[-1])
+    done = measure([sys.executable, "-m", "benchmarks.side", *arguments], env=ENVIRONMENT)
+    return json.loads(done.output.splitlines()[-1]) | {"peak": done.peak}
 
 
 def main(rounds: Annotated[int, typer.Option(min=1, help="How many times each side runs.")] = 5) -> None:

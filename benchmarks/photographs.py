@@ -1,17 +1,16 @@
 """`python -m benchmarks.photographs`: the time and memory to train a head on many real-size photographs."""
 
 import os
-import subprocess
 import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import numpy as np
-import psutil
 import typer
 from PIL import Image
+
+from benchmarks.processes import measure
 
 CLASSES = 4
 TRAIN = """
@@ -35,13 +34,9 @@ def write_photographs(folder: Path, count: int) -> None:
 def main(count: Annotated[int, typer.Option(help="How many photographs.")] = 20_000) -> None:
     with TemporaryDirectory() as work:
         write_photographs(Path(work, "images"), count)
-        start, peak = time.perf_counter(), 0
         command = [sys.executable, "-c", TRAIN, str(Path(work, "images"))]
-        with psutil.Popen(command, env=os.environ | {"CAPSNB_CACHE": work}, stdin=subprocess.DEVNULL) as process:
-            while process.poll() is None:
-                peak = max(peak, process.memory_info().rss)
-                time.sleep(0.05)
-    print(f"{count:,} photographs, with the probes: {(time.perf_counter() - start) / 60:.1f} min, {peak / 1e9:.2f} GB")
+        done = measure(command, env=os.environ | {"CAPSNB_CACHE": work})
+    print(f"{done.output}{count:,} photographs, with the probes: {done.seconds / 60:.1f} min, {done.peak / 1e9:.2f} GB")
 
 
 if __name__ == "__main__":

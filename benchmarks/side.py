@@ -1,7 +1,6 @@
 """Time one side of one network in this process, and print the result as JSON."""
 
 import json
-import resource
 import sys
 from collections.abc import Callable
 from time import perf_counter
@@ -34,9 +33,8 @@ def measure(side: str, name: str) -> dict[str, float]:
         trainer, predictor = usual.build(name, SHAPE, CLASSES)
         hot = np.eye(CLASSES, dtype="float32")[y]
         train = rate(lambda n: trainer.fit([x[:n], hot[:n]], [hot[:n], x[:n]], BATCH, verbose=0), BATCHES)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     predict = rate(lambda n: predictor.predict(x[:n], BATCH, verbose=0), 3 * BATCHES)
-    return {"train": train, "predict": predict, "peak": peak, "parameters": trainer.count_params()}
+    return {"train": train, "predict": predict, "parameters": trainer.count_params()}
 
 
 if __name__ == "__main__":

@@ -14,6 +14,11 @@ def pages() -> list[str]:
     return [toc["root"], *(chapter["file"] for part in toc["parts"] for chapter in part["chapters"])]
 
 
+def file_of(page: str) -> str:
+    """A page's name with its ending."""
+    return f"{page}.ipynb" if (book_folder() / "book" / f"{page}.ipynb").exists() else f"{page}.md"
+
+
 def settings(name: str) -> dict[str, Any]:
     """A settings file, with paths that start inside `book/`, so that the first page is at the top of the output."""
     return yaml.safe_load(re.sub(r"(?<=[ \[])book/", "", (book_folder() / name).read_text(encoding="utf-8")))

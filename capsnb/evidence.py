@@ -108,6 +108,7 @@ class Card:
     fingerprint: str = ""
     shape: tuple[int, ...] = ()  # height, width and channels; empty for a table of scores
     hashes: np.ndarray | None = None  # (n,) uint64, one for each image
+    means: np.ndarray | None = None  # uint8, each class's mean image, if none of them could show one source image
 
 
 class Evidence(Protocol):

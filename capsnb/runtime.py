@@ -9,11 +9,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 # TensorFlow reads these once, as it starts.
 SETTINGS = {
     "TF_CPU_ALLOCATOR_USE_BFC": "true",  # keep freed memory, so that large tensors aren't faulted in at every step
     "TF_CPP_MIN_LOG_LEVEL": "3",
+    "TF_FORCE_GPU_ALLOW_GROWTH": "true",  # take a GPU's memory as it is needed, so that kernels can share the card
+    "XLA_PYTHON_CLIENT_PREALLOCATE": "false",  # the same for JAX
 }
 if platform.machine() in ("x86_64", "AMD64"):
     SETTINGS["TF_ENABLE_ONEDNN_OPTS"] = "1"  # TensorFlow chooses these faster kernels only on the newest processors
@@ -77,9 +80,15 @@ def processor() -> str:
     return name + (" (AVX-512)" if "avx512f" in flags else " (AVX2)" if "avx2" in flags else "")
 
 
+def live_shell() -> Any:
+    """The shell of the notebook that this runs in, unless a build is running it."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    return shell if hasattr(shell, "kernel") and "CAPSNB_FRAMES" not in os.environ else None
+
+
 def tell(message: str) -> None:
-    """Give the user one line, apart from a command's results."""
-    print(message, file=sys.stderr, flush=True)
+    """Give the user one line, apart from a command's results. A notebook would show stderr as an error."""
+    print(message, file=sys.stdout if live_shell() else sys.stderr, flush=True)
 
 
 def plain(text: str) -> str:

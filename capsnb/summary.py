@@ -7,10 +7,12 @@ from capsnb import checks, methods
 from capsnb.evidence import Evidence
 from capsnb.methods import data, mistakes, operating, subgroups
 from capsnb.metrics import measure_model
+from capsnb.waiting import waiting
 
 FORMAT = 1
 
 
+@waiting("Measuring the models")
 def summarise(study: Evidence, studies: Collection[str] = ("core",)) -> dict[str, Any]:
     """The contents of summary.json for these studies. `models` and `checks` hold the core study's."""
     findings = [finding for chapter in methods.chapters_of(studies) for finding in methods.findings_of(chapter, study)]
@@ -23,6 +25,7 @@ def summarise(study: Evidence, studies: Collection[str] = ("core",)) -> dict[str
     }
 
 
+@waiting("Checking the models")
 def answered(study: Evidence, studies: Collection[str] = ("core",)) -> dict[str, Any]:
     """Its `answer` and `checks` alone, which are known sooner than the rest."""
     if "core" not in studies:

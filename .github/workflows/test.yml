@@ -9,31 +9,51 @@ permissions:
   contents: read
 
 jobs:
-  cpu:
+  linux:
     runs-on: ubuntu-latest
     timeout-minutes: 45
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
-          cache: pip
       - run: .ci/run
+
+  floors:
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
+        with:
+          python-version: "3.11"
+      - run: make floors
+
+  # The README's way, which needs no make
+  other-systems:
+    strategy:
+      fail-fast: false
+      matrix:
+        system: [windows-latest, macos-latest]
+    runs-on: ${{ matrix.system }}
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
+        with:
+          python-version: "3.11"
+      - run: python -m pip install ".[dev]"
+      - run: capsnb report --profile smoke --workers 2
+      - run: python -m pytest -q -n 2 tests/metrics tests/methods tests/nets tests/formats
 
   # Runs only where the repository variable GPU_RUNNER names a runner, and never on a pull request's code.
   gpu:
     if: vars.GPU_RUNNER != '' && github.event_name == 'push'
     runs-on: ${{ vars.GPU_RUNNER }}
-    timeout-minutes: 45
+    timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
-      - run: make setup
-      - run: .venv/bin/python -m pip install --quiet "tensorflow[and-cuda]"
-      - name: Fail if TensorFlow sees no GPU
-        run: .venv/bin/python -c "import tensorflow as tf; assert tf.config.list_physical_devices('GPU'), 'TensorFlow sees no GPU'"
-      - run: make notebooks
-        env:
-          TF_FORCE_GPU_ALLOW_GROWTH: "true" # two kernels share the card
+      - run: make gpu

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from capsnb.checks.model import class_lags, classes_in_words
 from capsnb.checks.record import Check
 from capsnb.evidence import Evidence
 from capsnb.methods import confusion, operating, subgroups
+from capsnb.methods.confusion import class_lags, classes_in_words
 from capsnb.metrics.holdout import has_validation
 from capsnb.selection import best_model, cases, counted
 from capsnb.statuses import HEADINGS, QUESTIONS, by_status

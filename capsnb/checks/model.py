@@ -7,9 +7,10 @@ from capsnb.checks.record import SERIOUS, Check, grade, is_doubtful, points
 from capsnb.evidence import Evidence, Run
 from capsnb.methods import calibration as calibrations
 from capsnb.methods import confusion, learning, mistakes
+from capsnb.methods.confusion import class_lags, classes_in_words
 from capsnb.metrics import difference
 from capsnb.metrics.calibration import as_stated
-from capsnb.metrics.lags import Lag, accuracy, clearest_first, lags
+from capsnb.metrics.lags import accuracy
 from capsnb.selection import cases, scored_models
 from capsnb.statuses import Status
 
@@ -71,30 +72,6 @@ def weak_class(study: Evidence, name: str) -> Check:
             f"Don't rely on it to rule out {weakest}. Train on more of them, or choose a threshold with --sensitivity."
         )
     return Check("weak-class", name, status, headline, advice, "confusion.html", lag.gap)
-
-
-def class_lags(study: Evidence, name: str) -> dict[tuple[int, ...], Lag]:
-    """Each class against the other test rows, with the most clearly weak first.
-
-    Rare classes can be too small to judge one by one, so where one class is most of the rows, the rest go together too.
-    """
-    if (key := (class_lags, name)) not in study.computed:
-        runs = study.core()[name]
-        each: dict[tuple[int, ...], Lag] = {(index,): lag for index, lag in lags(runs, runs[0].test.labels).items()}
-        for (index,), lag in list(each.items()):
-            if len(each) > 2 and (rest := len(runs[0].test.labels) - lag.rows) < lag.rows:
-                each[tuple(other for other in range(len(study.classes)) if other != index)] = Lag(
-                    lag.others, lag.own, rest
-                )
-        study.computed[key] = {one: each[one] for one in clearest_first({one: lag.gap for one, lag in each.items()})}
-    return study.computed[key]
-
-
-def classes_in_words(study: Evidence, indices: tuple[int, ...]) -> str:
-    """A key of `class_lags`."""
-    if len(indices) == 1:
-        return f"“{study.classes[indices[0]]}”"
-    return f"any class but “{next(name for index, name in enumerate(study.classes) if index not in indices)}”"
 
 
 def calibration(study: Evidence, name: str) -> Check:

@@ -1,7 +1,5 @@
 """`capsnb book` and `capsnb lab`."""
 
-import os
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -24,11 +22,8 @@ def lab(
     ] = None,
 ) -> None:
     """Open a working copy of the chapters in JupyterLab. Files that are there already are never overwritten."""
-    from capsnb.reporting import chapters
+    from capsnb.reporting.lab import launch
 
     options = list(arguments or [])
     folder = Path(options.pop(0) if options and not options[0].startswith("-") else "capsnb-lab").resolve()
-    chapters.copy(folder)
-    command = [sys.executable, "-P", "-m", "jupyterlab", "--ServerApp.ip=127.0.0.1", f"--ServerApp.root_dir={folder}"]
-    command += ["--LabApp.default_url=/lab/tree/index.ipynb", *options]
-    os.execve(sys.executable, command, chapters.environment(folder))
+    launch(folder, options)

@@ -138,7 +138,7 @@ def _list_runs(work: Work, weights: bool, only: str | None) -> None:
         print(f"{study.card.name}, split by {study.card.split}: {', '.join(names)}")
         print(f"{'key':16}  {'run':{width}}  width  epochs   minutes     GB  state")
         for job in jobs:
-            spec, minutes = job.spec, budget.seconds(job.spec, study.card) / 60
+            spec, minutes = job.spec, budget.job_seconds(job, study.card) / 60
             sizes = f"{spec.model.width:5.3g}  {spec.training.epochs:6}  {minutes:8.1f}"
             memory, state = budget.memory(spec, study.card) / 1e9, "to do" if spec.key in pending else "stored"
             print(f"{spec.key}  {spec.title:{width}}  {sizes}  {memory:5.1f}  {state}")

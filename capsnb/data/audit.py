@@ -14,6 +14,7 @@ SHORTCUT_ROWS = 15_000
 SHORTCUT_MARGIN = 0.05  # a smaller lead over guessing isn't worth a warning
 IMBALANCE = 10
 FEW = 5
+FEWEST_IN_A_MEAN = 100
 NOT_TOLD_UNSEEN = (
     "Nobody said which images the trained models never saw. If they were trained on the test images, every figure "
     "here is too good. Name the unseen images with `unseen=`, or give data with a test part."
@@ -48,8 +49,15 @@ def make_card(data: Dataset, by: str | None = None) -> Card:
         audit["original_size"] = list(data.originals.size)
     relabelled = _duplicate_warnings(audit, "labels")
     audit["warnings"] = [*checked_warnings(audit, by), *relabelled, *_count_warnings(audit), *data.notes]
-    shape = data.x.shape[1:]
-    return Card(data.name, tuple(data.class_names), data.y, parts, audit, by, data.fingerprint, shape, data.hashes)
+    about = data.fingerprint, data.x.shape[1:], data.hashes, class_means(data)
+    return Card(data.name, tuple(data.class_names), data.y, parts, audit, by, *about)
+
+
+def class_means(data: Dataset) -> np.ndarray | None:
+    """Each class's mean image, unless one has so few images that its mean could give them away."""
+    if np.bincount(data.y, minlength=len(data.class_names)).min() < FEWEST_IN_A_MEAN:
+        return None
+    return np.array([data.x[data.y == label].mean(0).round() for label in range(len(data.class_names))], np.uint8)
 
 
 def border_pixels(x: np.ndarray) -> np.ndarray:

@@ -16,6 +16,8 @@ from capsnb.errors import InputError, choose
 from capsnb.evidence import TEST, TRAIN
 from capsnb.runtime import cache_folder
 
+RETRIES, TIME_OUT = 3, 60  # after the first try; seconds of silence from the server
+
 
 def fetch(name: str, size: int = 28) -> Path:
     """Download and convert a set, and return its file. `size` applies to the sets that come as image files."""
@@ -43,8 +45,10 @@ def _download(name: str) -> Path:
         import pooch
 
         pooch.get_logger().setLevel("WARNING")
-        folder = cache_folder() / "downloads"
-        return Path(pooch.retrieve(named.address, named.sha256, name, folder, progressbar=sys.stderr.isatty()))
+        files = {"registry": {name: named.sha256}, "urls": {name: named.address}}
+        downloads = pooch.create(cache_folder() / "downloads", "", retry_if_failed=RETRIES, **files)
+        downloader = pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), timeout=TIME_OUT)
+        return Path(downloads.fetch(name, downloader=downloader))
     except Exception as error:  # the network, the checksum and Kaggle each have their own kinds
         problem = " ".join(str(error).split())
         raise InputError(f"{name} couldn't be fetched from {named.address} ({problem}). Try again later.") from None

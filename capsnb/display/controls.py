@@ -1,7 +1,7 @@
 """An explorer's controls, and the bounded share of their choices that a built page holds."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,12 +10,16 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Slider:
-    """The numbers from `low` to `high`, a `step` apart. They are integers if these three are."""
+    """The numbers from `low` to `high`, a `step` apart. They are integers if these three are.
+
+    `stops` are further values that matter, such as a task's answer. A built page keeps them before any others.
+    """
 
     low: float
     high: float
     step: float = 1
     default: float | None = None
+    stops: Sequence[float] = ()
 
 
 @dataclass(frozen=True)
@@ -24,14 +28,17 @@ class Control:
     options: list[tuple[str, Any]]  # what the reader sees, and what the function gets
     default: int = 0
     slides: bool = False
+    stops: tuple[int, ...] = ()  # places in `options`
 
     @classmethod
     def of(cls, name: str, choices: Slider | Mapping[Any, Any] | Iterable[Any]) -> "Control":
         if isinstance(choices, Slider):
             steps = math.floor((choices.high - choices.low) / choices.step + 1e-9)
             start = round(choices.low if choices.default is None else choices.default, 10)
-            values = sorted({start, *(round(choices.low + i * choices.step, 10) for i in range(steps + 1))})
-            return cls(name, [(f"{value:g}", value) for value in values], values.index(start), slides=True)
+            regular = (round(choices.low + i * choices.step, 10) for i in range(steps + 1))
+            values = sorted({start, *choices.stops, *regular})
+            stops = tuple(map(values.index, choices.stops))
+            return cls(name, [(f"{value:g}", value) for value in values], values.index(start), True, stops)
         pairs = choices.items() if isinstance(choices, Mapping) else ((choice, choice) for choice in choices)
         if not (options := [(str(text), value) for text, value in pairs]):
             raise ValueError(f"The control {name!r} has no choices.")
@@ -43,14 +50,21 @@ class Control:
         return words[0].upper() + words[1:]
 
     def thinned(self, count: int) -> "Control":
-        """With `count` options: a list's first ones, or a slider's default among evenly spread values."""
-        if not self.slides:
-            return replace(self, options=self.options[:count])
-        kept = np.linspace(0, len(self.options) - 1, count).round().astype(int)
-        if self.default not in kept:
-            movable = kept[1:-1] if count > 2 else kept  # a view: the ends stay where there is room
-            movable[np.abs(movable - self.default).argmin()] = self.default
-        return replace(self, options=[self.options[i] for i in kept], default=kept.tolist().index(self.default))
+        """With `count` options: a list's first ones, or a slider's default, stops and ends, and then an even spread."""
+        places = np.arange(len(self.options))
+        kept = list(dict.fromkeys([self.default, *self.stops, 0, places[-1]] if self.slides else places))[:count]
+        while len(kept) < count:
+            kept.append(np.abs(places[:, None] - kept).min(1).argmax())  # the middle of the widest gap
+        return self._with(sorted(kept))
+
+    def in_order(self) -> "Control":
+        """Numbers are listed from the least, whichever of them is the default."""
+        if not all(type(value) in (int, float) for _, value in self.options):
+            return self
+        return self._with(sorted(range(len(self.options)), key=lambda place: self.options[place][1]))
+
+    def _with(self, places: list[int]) -> "Control":
+        return replace(self, options=[self.options[i] for i in places], default=places.index(self.default), stops=())
 
 
 def bounded(controls: list[Control], frames: int) -> list[Control]:
@@ -62,4 +76,4 @@ def bounded(controls: list[Control], frames: int) -> list[Control]:
         if count < len(controls[i].options) and math.prod(counts) // count * (count + 1) <= frames
     ]:
         counts[min(growing, key=lambda i: (counts[i], controls[i].slides))] += 1
-    return [control.thinned(count) for control, count in zip(controls, counts, strict=True)]
+    return [control.thinned(count).in_order() for control, count in zip(controls, counts, strict=True)]

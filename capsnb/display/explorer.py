@@ -33,6 +33,7 @@ def explore(function: Callable[..., Figure], subject: Any, /, **choices: Any) ->
     controls = [Control.of(name, given) for name, given in choices.items()]
     if frames := os.environ.get("CAPSNB_FRAMES"):
         return _ahead(function, controls, int(frames))
+    controls = [control.in_order() for control in controls]
     if os.environ.get("CAPSNB_CHECK"):
         for i, control in enumerate(controls):
             for end in {0, len(control.options) - 1} - {control.default}:
@@ -108,6 +109,7 @@ def _field(control: Control) -> str:
             f'data-labels="{escape(json.dumps(texts))}"><output for="{name}"></output>'
         )
     else:
-        options = "".join(f'<option value="{i}">{escape(text)}</option>' for i, text in enumerate(texts))
+        marks = [" selected" * (i == control.default) for i in range(len(texts))]
+        options = "".join(f'<option value="{i}"{marks[i]}>{escape(text)}</option>' for i, text in enumerate(texts))
         field = f'<select id="{name}">{options}</select>'
     return f'<div><label for="{name}">{escape(control.title)}</label>{field}</div>'

@@ -19,7 +19,7 @@ from capsnb.drawing.style import VERDICT_COLOURS, styled
 from capsnb.drawing.tables import as_text
 from capsnb.verdicts.records import NEWS_IN_WORDS
 
-_WIDGET = "application/vnd.jupyter.widget-view+json"
+WIDGET = "application/vnd.jupyter.widget-view+json"
 SAVED = "application/vnd.capsnb.figure+json"  # the output that tells the build of a PDF
 _INTERVAL = re.compile(r"\([-\d.%]+ to [-\d.%]+\)")
 _NOTHING = "There is nothing to report here for these models and data."
@@ -117,7 +117,9 @@ def claim_cards(claims: Iterable[Mapping[str, Any]]) -> None:
         body = "".join(f"<dt>{title}</dt><dd>{'</dd><dd>'.join(lines)}</dd>" for title, lines in rows.items())
         title = f"<strong>{claim['id']}</strong> {escape(claim['text'])}. {_badge(claim['verdict'])}"
         title += f" <small>{escape(', '.join(claim['limits']))}</small>"
-        html += f'<details class="capsnb-claim"><summary>{title}</summary><dl>{body}</dl></details>'
+        ending = "html" if "CAPSNB_FRAMES" in os.environ else "ipynb"
+        title += f' <a href="{claim["chapter"]}.{ending}#{claim.get("section", "")}">See the plot</a>'
+        html += f'<details class="capsnb-claim" id="{claim["id"]}"><summary>{title}</summary><dl>{body}</dl></details>'
         plain.append(f"{claim['id']}, {claim['verdict']}: {claim['text']}")
     emit(html, "\n".join(plain))
 
@@ -126,7 +128,7 @@ def emit(html: str, plain: str, widget: Any = None, also: Mapping[str, Any] | No
     """Display HTML with plain text beside it, and a widget that takes its place under a live kernel."""
     forms: dict[str, Any] = {"text/html": without_maths(html), "text/plain": plain, **(also or {})}
     if widget is not None:
-        forms[_WIDGET] = {"version_major": 2, "version_minor": 0, "model_id": widget.model_id}
+        forms[WIDGET] = {"version_major": 2, "version_minor": 0, "model_id": widget.model_id}
     display(forms, raw=True)
 
 

@@ -9,13 +9,14 @@ import psutil
 
 from capsnb import layouts
 from capsnb.errors import InputError
-from capsnb.evidence import TRAIN, Card
+from capsnb.evidence import TEST, TRAIN, Card
 from capsnb.experiments.sampling import CAPTURE
-from capsnb.specs import ModelSpec, OwnModel, RunSpec
+from capsnb.specs import Job, ModelSpec, OwnModel, RunSpec
 from capsnb.transforms import canvas_shape
 
 # Fitted to runs of every network on two cores of an AMD EPYC, where it is right to within a factor of about two
 SECONDS_TO_START, SECONDS_PER_OPERATION, SECONDS_PER_FLOAT, SECONDS_PER_UPDATE = 10.0, 2.2e-12, 5.2e-9, 1.2e-8
+SECONDS_TO_PROBE, SECONDS_PER_PROBED_IMAGE = 2.0, 0.008
 BYTES_TO_START, BYTES_PER_PARAMETER, BYTES_PER_FLOAT = 1.1e9, 48, 36
 BYTES_FOR_A_BACKBONE = 1.5e9
 AUGMENTED_COPIES = 2  # of each training image, for a backbone, which must look at every one
@@ -47,6 +48,12 @@ def seconds(spec: RunSpec, card: Card) -> float:
         for cost in _costs(spec, card)
     )
     return SECONDS_TO_START + images * each + _backbone_seconds(spec, card)
+
+
+def job_seconds(job: Job, card: Card) -> float:
+    """With its probes, most of whose time goes to the maps of clusters and to saliency."""
+    looked_at = min(job.sample, int((card.parts == TEST).sum()))
+    return seconds(job.spec, card) + len(job.probes) * (SECONDS_TO_PROBE + SECONDS_PER_PROBED_IMAGE * looked_at)
 
 
 def _backbone_seconds(spec: RunSpec, card: Card) -> float:

@@ -16,14 +16,12 @@ from capsnb.drawing.panels import Panels, Where, captioned
 from capsnb.drawing.style import styled
 from capsnb.drawing.tables import number_table
 from capsnb.errors import choose
-from capsnb.evidence import Choice, Evidence, Run
-from capsnb.metrics import Estimate, bootstrap
+from capsnb.evidence import Choice, Evidence
+from capsnb.metrics import Estimate
 from capsnb.metrics.confusion import confusion_matrix
-from capsnb.metrics.holdout import folds, has_validation
-from capsnb.metrics.intervals import drawn_rate, minus
+from capsnb.metrics.lags import Lag, clearest_first, lags
 from capsnb.metrics.measures import estimates
-from capsnb.metrics.resampling import average, correlation, ratio
-from capsnb.metrics.sizes import averaged, class_sizes, size_of
+from capsnb.metrics.resampling import ratio
 from capsnb.selection import failure_warnings, once, pick_class, pick_model
 from capsnb.verdicts import Claim, Finding, judge
 
@@ -104,12 +102,15 @@ def plot_cell(study: Evidence, ax: Where = None, *, true: str, predicted: str, m
     place = pick_class(study.classes, true), pick_class(study.classes, predicted)
     rows = test.rows[(test.labels == place[0]) & (test.predicted == place[1])][:MOST_SHOWN]
     names = rows if study.ids is None else study.ids[rows]
-    return captioned(
-        draw_cell(_counts(study, model), study.classes, place, names, study.images(rows), ax),
-        f"Up to {MOST_SHOWN} images from the outlined cell. Would you have made the same mistake? Is the label right?",
-        "" if study.card.shape else "A table of scores holds no images, so this lists their rows.",
-        title="One cell of the confusion matrix",
-    )
+    images, means = study.images(rows), None
+    caption = f"Up to {MOST_SHOWN} images from the outlined cell. Would you make that mistake? Is the label right?"
+    if images is None and study.card.means is not None:
+        means = study.card.means[list(place)]
+        caption = "The images aren't at hand, so this shows the mean image of the two classes. Do they look alike?"
+    elif images is None:
+        caption = f"The images aren't at hand, so this lists up to {MOST_SHOWN} rows of the outlined cell."
+    fig = draw_cell(_counts(study, model), study.classes, place, names, images, ax, means)
+    return captioned(fig, caption, title="One cell of the confusion matrix")
 
 
 def cells(study: Evidence) -> dict[str, Choice]:
@@ -125,10 +126,34 @@ def cells(study: Evidence) -> dict[str, Choice]:
     return {f"{true} → {predicted}": Choice(true=true, predicted=predicted) for true, predicted in pairs}
 
 
+def class_lags(study: Evidence, name: str) -> dict[tuple[int, ...], Lag]:
+    """Each class against the other test rows, with the most clearly weak first.
+
+    Rare classes can be too small to judge one by one, so where one class is most of the rows, the rest go together too.
+    """
+    if (key := (class_lags, name)) not in study.computed:
+        runs = study.core()[name]
+        each: dict[tuple[int, ...], Lag] = {(index,): lag for index, lag in lags(runs, runs[0].test.labels).items()}
+        for (index,), lag in list(each.items()):
+            if len(each) > 2 and (rest := len(runs[0].test.labels) - lag.rows) < lag.rows:
+                each[tuple(other for other in range(len(study.classes)) if other != index)] = Lag(
+                    lag.others, lag.own, rest
+                )
+        study.computed[key] = {one: each[one] for one in clearest_first({one: lag.gap for one, lag in each.items()})}
+    return study.computed[key]
+
+
+def classes_in_words(study: Evidence, indices: tuple[int, ...]) -> str:
+    """A key of `class_lags`."""
+    if len(indices) == 1:
+        return f"“{study.classes[indices[0]]}”"
+    return f"any class but “{next(name for index, name in enumerate(study.classes) if index not in indices)}”"
+
+
 @once
 def findings(study: Evidence) -> list[Finding]:
     """Whether each model has a class that it finds less often than the others."""
-    return judge(study, STUDY, [_weakest_class(name, runs, study.classes) for name, runs in study.core().items()])
+    return judge(study, STUDY, [_weakest_class(study, name) for name in study.core()])
 
 
 @styled
@@ -155,8 +180,9 @@ def draw_cell(
     rows: np.ndarray,
     images: np.ndarray | None,
     ax: Where = None,
+    means: np.ndarray | None = None,
 ) -> Figure:
-    """One cell of the matrix, beside the images of its `rows`, or their numbers or ids where there are no images."""
+    """One cell of the matrix, beside the images of its `rows`, or else its classes' `means`, or else the rows' ids."""
     (true, predicted), names = place, class_labels(classes)
     panels = Panels(ax, 1, 2, main=1, height=3.4, width_ratios=[2, 3])
     left, right = panels.axes
@@ -166,6 +192,10 @@ def draw_cell(
     right.set_axis_off()
     if not len(rows):
         right.text(0.5, 0.5, "This cell is empty.", ha="center", va="center")
+    elif means is not None:
+        framed = np.pad(means, [(0, 0), (0, 0), (1, 1), (0, 0)], constant_values=255)
+        right.imshow(np.hstack(list(framed)), cmap="gray", vmin=0, vmax=255)
+        right.set_title("The mean of the true class, and of the predicted one", size=9)
     elif images is None:
         heading = "Rows, counting from 0:" if rows.dtype.kind == "i" else "Ids:"
         lines = [", ".join(label(row, 12) for row in rows[start : start + 4]) for start in range(0, len(rows), 4)]
@@ -189,36 +219,22 @@ def _shade(ax: Axes, counts: np.ndarray) -> AxesImage:
     return ax.imshow(ratio(counts, counts.sum(1, keepdims=True)), cmap="Blues", norm=rare_errors_show, aspect="auto")
 
 
-def _weakest_class(name: str, runs: Sequence[Run], classes: Sequence[str]) -> Claim:
-    """Some class always comes last by luck, so the weakest is picked on some rows and judged on others."""
-    test, n = runs[0].test, len(classes)
-    totals, judged = bootstrap(test.labels, test.groups).totals, folds(runs[0])[0][1]
-    choosers = [folds(run)[0][0] for run in runs]
-    hits = np.mean([np.bincount(chooser.labels, chooser.correct, n) for chooser in choosers], 0)
-    seen = ratio(hits, np.bincount(choosers[0].labels, minlength=n))
-    right = np.mean([run.test.correct for run in runs], 0)
-    draws = ratio(totals(test.labels, n, judged * right), totals(test.labels, n, judged))
-    candidates = np.flatnonzero(np.isfinite(seen + draws[0])).tolist()
-    if len(candidates) < 2:
-        return Claim(f"weak-class-{name}", f"{name} has a weak class", {name: runs}, skip="the test rows are too few")
-
-    weakest = min(candidates, key=lambda index: seen[index])
-    sizes = class_sizes(test.labels[judged], n, None if test.groups is None else test.groups[judged])
-    own, others = draws[:, weakest], average(np.delete(draws, weakest, 1))
-    own_rate = drawn_rate(own, sizes.pop(weakest))
-    others_rate = drawn_rate(others, averaged(sizes).within(size_of(test)))
-    # In one group, what helps a class can harm the rest. Any correlation that would narrow the interval is ignored.
-    opposed = min(0, correlation(own, others))
-    rows = "the validation rows" if has_validation(runs[0]) else "one half of the test rows and judged on the other"
+def _weakest_class(study: Evidence, name: str) -> Claim:
+    """Some class always comes last by luck, so the interval is widened for the number that it was picked from."""
+    runs = {name: study.core()[name]}
+    if not (each := class_lags(study, name)):
+        return Claim(f"weak-class-{name}", f"{name} has a weak class", runs, skip="the test set holds only one class")
+    indices, lag = next(iter(each.items()))
+    weakest = classes_in_words(study, indices)
     return Claim(
         f"weak-class-{name}",
-        f"{name} finds the class “{classes[weakest]}” less often than the others",
-        {name: runs},
-        minus(own_rate, others_rate, opposed),
+        f"{name} finds {weakest} less often than the other classes",
+        runs,
+        lag.gap.scaled(-1).one_of(len(each)),
         expect="below",
-        measure="its sensitivity minus their mean",
+        measure=f"its sensitivity of {lag.own.value:.1%}, minus the {lag.others.value:.1%} for the others,",
         architecture=False,
-        note=f"The class was picked on {rows}.",
-        otherwise=f"{name} finds the class “{classes[weakest]}” more often than the others",
+        note="The interval allows for picking the class.",
+        otherwise=f"{name} finds {weakest} more often than the other classes",
         news="bad",
     )

@@ -95,8 +95,9 @@ def plot_examples(study: Evidence, ax: Where = None) -> Figure:
 def plot_means(study: Evidence, ax: Where = None) -> Figure:
     """Each class's mean image."""
     members = _members(study)
-    means = np.array([require_images(study, rows).mean(0) for rows in members.values()])
-    fig = _draw_one_for_each_class(means.round().astype(np.uint8), list(members), ax)
+    if (means := study.card.means) is None:
+        means = np.array([require_images(study, rows).mean(0).round() for rows in members.values()], np.uint8)
+    fig = _draw_one_for_each_class(means[:MOST_CLASSES], list(members), ax)
     return captioned(fig, "Class means. Look for backgrounds that differ.", title="Mean image of each class")
 
 

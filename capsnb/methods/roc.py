@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from capsnb.drawing.intervals import draw_by_class
 from capsnb.drawing.labels import class_labels, label
@@ -110,11 +110,15 @@ def plot_costs(
     share = positive.mean()
     weight = prevalence / (1 - prevalence) * (1 - share) / share  # how many positives each one here stands for
     passed = accepted(run, index, cost=cost_of_a_miss * weight)
-    title = f"{label(run.name)}: the cheapest threshold for “{label(positive_class)}”"
+    scores = ranked(run).test.scores[:, index]
+    lowest = scores[passed == 1].min(initial=np.inf)
+    lowest = expit(lowest) if ranked(run).kind == "logits" else lowest
+    outcome = f"accept from a score of {lowest:.2f}" if (passed == 1).any() else "accept nothing"
+    title = f"“{label(positive_class)}” at {100 * prevalence:g}%, and a miss costs {cost_of_a_miss:g}: {outcome}"
     if np.isnan(passed).any():
         title = f"Too few images of “{label(positive_class)}” to choose a threshold"
     return captioned(
-        draw_operating_point(positive, ranked(run).test.scores[:, index], passed, title, prevalence, ax),
+        draw_operating_point(positive, scores, passed, title, prevalence, ax),
         "Change the prevalence: the PR curve moves and the ROC curve stays. Change the cost: only the dot moves.",
         title="The cheapest threshold",
     )

@@ -1,8 +1,11 @@
 """What Keras is running on: TensorFlow or JAX, on a CPU or a GPU."""
 
+import shutil
+from functools import cache
+
 import keras
 
-from capsnb.runtime import processor
+from capsnb.runtime import processor, tell
 
 NAME = keras.backend.backend()
 IS_TENSORFLOW = NAME == "tensorflow"
@@ -21,3 +24,17 @@ def device() -> str:
         if (first := jax.devices()[0]).platform != "cpu":
             return first.device_kind
     return processor()
+
+
+@cache
+def start_training() -> None:
+    """Name the device, once. A GPU is made to give the same results from the same seed, as a CPU does."""
+    is_gpu = device() != processor()
+    if is_gpu and IS_TENSORFLOW:
+        import tensorflow as tf
+
+        tf.config.experimental.enable_op_determinism()
+    tell(f"Training on the {'GPU' if is_gpu else 'CPU'}: {device()}.")
+    if not is_gpu and shutil.which("nvidia-smi"):
+        remedy = "Install capsnb with its extra: '.[gpu]'" if IS_TENSORFLOW else "Install its CUDA build"
+        tell(f"This machine has NVIDIA's driver, but {NAME} sees no GPU. {remedy}, and check CUDA_VISIBLE_DEVICES.")

@@ -21,6 +21,11 @@ class PaperClaim:
     chapter: str
     tests: tuple[tuple[str, str], ...]  # a part of the reference study, and a finding's id there
 
+    @property
+    def section(self) -> str:
+        """The anchor, in its chapter, of the plot that shows it."""
+        return _OWN_SECTIONS.get(self.id, _SECTIONS[self.chapter])
+
 
 def _claim(id: str, chapter: str, part: str, findings: str, text: str, reported: str, test: str) -> PaperClaim:
     return PaperClaim(id, text, reported, test, chapter, tuple((part, found) for found in findings.split()))
@@ -121,3 +126,19 @@ CLAIMS = (
         "The letters are left out, since the paper's own figures show no such lead there"),
 )
 # fmt: on
+
+# The section of each chapter that plots what its claims are about
+_SECTIONS = {
+    "comparison": "in-pairs",
+    "routing": "retrain-with-more-iterations",
+    "ablation": "seven-networks-two-readings",
+    "roc": "the-curves",
+    "reconstruction": "confidence-on-varied-images",
+    "size": "the-networks-trained-here",
+    "clusters": "the-maps",
+    "saliency": "how-useful-is-each-layer",
+    "transformations": "accuracy-against-magnitude",
+    "sparse": "between-the-trained-values",
+    "imbalance": "the-gap",
+}
+_OWN_SECTIONS = {"M8": "does-a-poor-drawing-give-a-mistake-away"}

@@ -130,8 +130,9 @@ def findings() -> list[Finding]:
 
 
 def _better(key: str, text: str, first: Sequence[Run], second: Sequence[Run]) -> Claim:
-    """A model at chance in the field is a result here, so the claim rests on no run that could be flagged."""
-    return Claim(key, text, {}, difference(first, second), measure="the gain in accuracy")
+    """A model at chance in the field is a result here, so it is the lab's runs that show whether it learned."""
+    in_the_lab = {"one side": runs()["lab"][first[0].name], "the other": runs()["lab"][second[0].name]}
+    return Claim(key, text, in_the_lab, difference(first, second), measure="the gain in accuracy")
 
 
 def _sizes() -> str:

@@ -137,6 +137,7 @@ def _judged(claim: PaperClaim, found: dict[str, list[dict[str, Any]]]) -> dict[s
         "reported": claim.reported,
         "test": claim.test,
         "chapter": claim.chapter,
+        "section": claim.section,
         "findings": tests,
         "limits": list(dict.fromkeys(limit for part, _ in claim.tests for limit in _limits(part))),
         "setting": " ".join(dict.fromkeys(setting(part) for part, _ in claim.tests)),

@@ -1,10 +1,12 @@
 """How well pixels, a model's features and an untrained model's features separate the classes, and maps of each."""
 
-import sys
 import warnings
+from pathlib import Path
+from tempfile import gettempdir
 from typing import Any
 
 import numpy as np
+from filelock import FileLock
 from sklearn.decomposition import PCA
 from sklearn.manifold import TSNE, trustworthiness
 from sklearn.metrics import pairwise_distances, silhouette_samples
@@ -14,7 +16,8 @@ from capsnb import released
 from capsnb.evidence import Probe
 from capsnb.probes import NotApplicable, Subject
 from capsnb.probes.sample import Sample
-from capsnb.runtime import tell
+from capsnb.runtime import cache_folder
+from capsnb.specs import digest
 
 __getattr__ = released.old_names(__name__)
 
@@ -94,9 +97,8 @@ def _umap(start: np.ndarray, distances: np.ndarray) -> np.ndarray:
     """Given exact neighbours and a start, UMAP reads no features, and compiles far less of itself."""
     nearest = np.argsort(distances, axis=1, kind="stable")[:, :NEIGHBOURS]
     known = nearest, np.take_along_axis(distances, nearest, 1).astype(np.float32)
-    if "umap" not in sys.modules:
-        tell("Starting UMAP. The first time on a machine it compiles itself, which takes a few minutes.")
-    with warnings.catch_warnings():
+    # numba keeps what it compiles. While one process does that, the others wait for it.
+    with FileLock(Path(gettempdir(), f"capsnb-umap-{digest(str(cache_folder()))}")), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # that it can't place new points later
         from umap import UMAP
 

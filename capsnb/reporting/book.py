@@ -1,35 +1,42 @@
 """The book: each chapter on its part of the reference study, and the two reports that go with it."""
 
 import os
+from html import escape
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from capsnb import contents, methods
 from capsnb.experiments.plans import STUDIES
 from capsnb.papers import reference
-from capsnb.reporting import folder, site
+from capsnb.reporting import downloads, folder, site
 from capsnb.reporting.builder import write_report
 from capsnb.reporting.pages import append
 from capsnb.reporting.steps import Build
 from capsnb.study import Study
 
 REPORTS = ("covid", "cifar10")
+_BACK = '<a href="../reports.html">← Back to the book</a>'
 
 
 def build_book(out: str | os.PathLike[str]) -> Path:
     """Write the book into `out`, and return the path of its first page."""
     target, pages = Path(out).expanduser().resolve(), contents.pages()
-    folder.check(target, site.top_names(pages) | set(REPORTS))
+    folder.check(target, site.top_names(pages) | {*REPORTS, downloads.FOLDER})
     shown = {page: reference.shown_in(page) for page in ("index", "data", *methods.chapters_of(STUDIES))}
     digits = Study()
     studies = {page: shown[page].study if page in shown else digits for page in pages}
     with TemporaryDirectory(prefix="capsnb-") as work:
         made = Build(Path(work, "main"), studies, teaching=True)
-        made.run_chapters(reference.summary, {page: one.opening for page, one in shown.items() if page != "index"})
+        chapters = [page for page in pages[1:] if "/" not in page and contents.file_of(page).endswith(".ipynb")]
+        openings = {page: downloads.offer(page, made.html) for page in chapters}
+        for page in shown.keys() & openings.keys():
+            openings[page] += f'<p class="capsnb-setting">{escape(shown[page].opening)}</p>'
+        made.run_chapters(reference.summary, openings)
         append(made.source / "index.ipynb", made.paper_section())
         html = made.render()
         for name in REPORTS:
-            write_report(reference.book_study(name), ["core"], Path(work, name), _warnings(name)).rename(html / name)
+            report = write_report(reference.book_study(name), ["core"], Path(work, name), _warnings(name), _BACK)
+            report.rename(html / name)
         folder.publish(html, target)
     return target / "index.html"
 

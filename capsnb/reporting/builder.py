@@ -56,8 +56,10 @@ def build(study: Study, studies: str | Iterable[str], out: str | os.PathLike[str
     return target / "index.html"
 
 
-def write_report(study: Study, studies: Sequence[str], work: Path, cautions: Sequence[str] = ()) -> Path:
-    """Make a report somewhere under `work`, with these cautions at its top. Return its folder."""
+def write_report(
+    study: Study, studies: Sequence[str], work: Path, cautions: Sequence[str] = (), back: str = ""
+) -> Path:
+    """Make a report somewhere under `work`, with these cautions and a link `back` at its top. Return its folder."""
     pages = _pages(study, studies)
     made = Build(work, dict.fromkeys(pages, study), teaching=False)
 
@@ -69,7 +71,7 @@ def write_report(study: Study, studies: Sequence[str], work: Path, cautions: Seq
     for page in {"index", "claims"} & set(pages):
         made.write(page, "")  # in place of the book's own
     summary = made.run_chapters(summarise)
-    made.write("index", f"{first_page.markdown(study, summary, cautions)}\n\n{made.paper_section(studies[0])}")
+    made.write("index", f"{first_page.markdown(study, summary, cautions, back)}\n\n{made.paper_section(studies[0])}")
     if "checklist" in pages:
         made.write("checklist", checklist.filled(made.read("checklist"), study, studies))
     if "claims" in pages:

@@ -19,9 +19,9 @@ NO_CORE = "This report leaves out the core study, which scores and checks the mo
 BRACKETS = "Brackets hold 95% intervals: the range that the true figure is likely to lie in."
 
 
-def markdown(study: Study, summary: Summary, cautions: Sequence[str] = ()) -> str:
-    """The page, apart from its files for a paper. `cautions` go above everything else."""
-    top = "".join(map(warning_html, [*cautions, *[SMOKE] * (not study.assessed)]))
+def markdown(study: Study, summary: Summary, cautions: Sequence[str] = (), back: str = "") -> str:
+    """The page, apart from its files for a paper. The link `back` and the `cautions` go above everything else."""
+    top = back + "".join(map(warning_html, [*cautions, *[SMOKE] * (not study.assessed)]))
     if not (answer := summary["answer"]):
         return "\n\n".join(["# Can I trust this model?", block(f"{top}<p>{NO_CORE}</p>"), *_about_the_data(study)])
     checks = checks_html(summary["checks"], [None, answer["model"]])

@@ -4,16 +4,14 @@ import itertools
 import re
 from collections.abc import Collection, Iterator
 from functools import partial
-from html import escape
 from pathlib import Path
 
 import nbformat
 from nbformat.v4 import new_markdown_cell
 
-from capsnb.display.outputs import SAVED
-from capsnb.reporting.paper import SavedFigure
+from capsnb.display.outputs import SAVED, WIDGET
+from capsnb.reporting.paper import Exports
 
-_WIDGET = "application/vnd.jupyter.widget-view+json"
 _SOLUTION = {"code_prompt_show": "Show the solution", "code_prompt_hide": "Hide the solution"}
 _LINKS = [
     r"\[(?P<text>[^\[\]]*)\]\((?:\./)?(?P<page>[\w/-]+)(?:\.ipynb|\.md)?(?:#[^)]*)?\)",
@@ -21,32 +19,33 @@ _LINKS = [
 ]
 
 
-def tidy(path: Path, absent: Collection[str], fold: bool, opening: str = "") -> list[SavedFigure]:
+def tidy(path: Path, absent: Collection[str], fold: bool, opening: str = "", exports: Exports | None = None) -> None:
     """Drop parameters, logs and widgets, and unlink `absent` pages. A report folds lessons and drops the other code.
 
-    Return the figures that were saved, apart from those of the lessons, whose data is made up.
+    `opening` is HTML to go under the title. The figures go to `exports`, but not a lesson's, whose data is made up.
     """
-    notebook, figures = nbformat.read(path, as_version=4), []
+    notebook = nbformat.read(path, as_version=4)
     notebook.metadata.pop("widgets", None)  # their state would load scripts from the network
     cells = [cell for cell in notebook.cells if not _tags(cell) & {"injected-parameters", "remove-cell"}]
     for cell in cells:
         if cell.cell_type == "markdown":
             cell.source = unlinked(cell.source, absent)
         elif cell.cell_type == "code":
-            saved = [output.data.pop(SAVED) for output in cell.outputs if SAVED in output.get("data", {})]
-            if "lesson" not in _tags(cell):
-                figures += [SavedFigure(Path(one["file"]), one["title"], one["caption"]) for one in saved]
-            cell.outputs = [o for o in cell.outputs if o.get("name") != "stderr" and _WIDGET not in o.get("data", {})]
+            for data in (output.data for output in cell.outputs if SAVED in output.get("data", {})):
+                saved = data.pop(SAVED)
+                if exports and "lesson" not in _tags(cell):
+                    link = f' <a href="{exports.add(Path(saved["file"]), saved["title"], saved["caption"])}">PDF</a>'
+                    data["text/html"] = data["text/html"].replace("</figcaption>", f"{link}</figcaption>")
+            cell.outputs = [o for o in cell.outputs if o.get("name") != "stderr" and WIDGET not in o.get("data", {})]
             if "hide-cell" in _tags(cell):
                 cell.metadata.mystnb = _SOLUTION
             if fold and not _tags(cell) & {"lesson", "hide-cell"}:
                 cell.metadata.tags = sorted(_tags(cell) | {"remove-input"})
     notebook.cells = list(_folded(cells)) if fold else cells
     if opening:
-        notebook.cells.insert(1, new_markdown_cell(f'<p class="capsnb-setting">{escape(opening)}</p>'))
+        notebook.cells.insert(1, new_markdown_cell(opening))
     notebook.nbformat_minor = 5  # new cells have ids
     nbformat.write(nbformat.validator.normalize(notebook)[1], path)
-    return figures
 
 
 def append(path: Path, markdown: str) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
 from urllib.parse import quote
@@ -11,26 +11,26 @@ from capsnb.reporting.data_files import file_stems
 from capsnb.reporting.first_page import block
 
 
-@dataclass(frozen=True)
-class SavedFigure:
-    file: Path  # under a passing name
-    title: str
-    caption: str
+@dataclass
+class Exports:
+    """The figures in a `paper` folder, under names that say what they show."""
+
+    folder: Path
+    figures: dict[str, tuple[str, str]] = field(default_factory=dict)  # each file's title and caption
+
+    def add(self, file: Path, title: str, caption: str) -> str:
+        """Move a figure here, and return its address."""
+        taken = [name.removesuffix(".pdf") for name in self.figures]
+        name = file_stems([*taken, re.sub(r"\W+", "-", title.lower())])[-1] + ".pdf"
+        file.replace(self.folder / name)
+        self.figures[name] = title, caption
+        return f"{self.folder.name}/{quote(name)}"
 
 
-def name_figures(figures: list[SavedFigure], folder: Path) -> dict[str, SavedFigure]:
-    """Move the figures into `folder` under names that say what they show, and write their captions beside them."""
-    stems = file_stems([re.sub(r"\W+", "-", figure.title.lower()) for figure in figures])
-    named = {f"{stem}.pdf": figure for stem, figure in zip(stems, figures, strict=True)}
-    for name, figure in named.items():
-        figure.file.replace(folder / name)
-    captions = (f"{name}\n{figure.title}. {figure.caption}\n" for name, figure in named.items())
-    (folder / "captions.txt").write_text("\n".join(captions), encoding="utf-8")
-    return named
-
-
-def section(html: Path, methods: str, figures: dict[str, SavedFigure]) -> str:
-    """Save the methods paragraph, and return Markdown that links everything in `paper` and `data`."""
+def section(html: Path, methods: str, figures: dict[str, tuple[str, str]]) -> str:
+    """Save the methods paragraph and the captions, and return Markdown that links everything in `paper` and `data`."""
+    captions = (f"{name}\n{title}. {caption}\n" for name, (title, caption) in figures.items())
+    (html / "paper" / "captions.txt").write_text("\n".join(captions), encoding="utf-8")
     (html / "paper" / "methods.txt").write_text(methods + "\n", encoding="utf-8")
 
     def links(files: Iterable[Path]) -> str:
@@ -40,7 +40,9 @@ def section(html: Path, methods: str, figures: dict[str, SavedFigure]) -> str:
 
     tables = links(file for file in html.glob("paper/*") if file.suffix != ".pdf")
     rows = f"<p><strong>Each row:</strong> {links(html.glob('data/*'))}</p>" * (html / "data").is_dir()
-    listed = "".join(f'<li><a href="paper/{quote(name)}">{escape(one.title)}</a></li>' for name, one in figures.items())
+    listed = "".join(
+        f'<li><a href="paper/{quote(name)}">{escape(title)}</a></li>' for name, (title, _) in figures.items()
+    )
     body = (
         f"<p>{escape(methods)}</p>"
         f'<p><strong>This paragraph and the tables:</strong> {tables} <a href="summary.json">summary.json</a></p>{rows}'

@@ -5,12 +5,11 @@ import os
 from collections.abc import Callable, Mapping
 from concurrent.futures import Executor, Future, as_completed
 from contextlib import ExitStack
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import joblib
-from rich.console import Console
-from rich.progress import Progress
 
 from capsnb import contents, methods
 from capsnb.experiments.plans import STUDIES
@@ -18,6 +17,7 @@ from capsnb.reporting import chapters, pages, paper, site
 from capsnb.reporting.exports import write_tables
 from capsnb.reporting.methods import methods_paragraph
 from capsnb.study import Study
+from capsnb.waiting import waiting
 
 Summary = dict[str, Any]
 _READ_THE_SUMMARY = ("index", "claims")
@@ -32,7 +32,7 @@ class Build:
         self.source, self.html = site.prepare(work, list(studies), teaching)
         # A report's page of claims is another than the one that the chapters mean.
         self._absent = set(contents.pages()) - (set(studies) if teaching else set(studies) - {"claims"})
-        self._figures: list[paper.SavedFigure] = []
+        self._exports = paper.Exports(self.html / "paper")
         (self.html / "paper").mkdir(parents=True)
 
     def read(self, page: str) -> str:
@@ -44,18 +44,17 @@ class Build:
         (self.source / f"{page}.md").write_text(pages.unlinked(markdown, self._absent), encoding="utf-8")
 
     def run_chapters(self, summarise: Callable[[], Summary], openings: Mapping[str, str] | None = None) -> Summary:
-        """Execute the notebooks side by side, and write the summary. `openings` go under the pages' titles."""
+        """Execute the notebooks side by side, and write the summary. `openings` are HTML for under the titles."""
         notebooks = [page for page in self.studies if (self.source / f"{page}.ipynb").exists()]
         late = [page for page in notebooks if page in _READ_THE_SUMMARY]
         with ExitStack() as stack:
             parameters = {study: stack.enter_context(study.parameters()) for study in set(self.studies.values())}
             pool = stack.enter_context(chapters.runners(min(joblib.cpu_count(), 4)))
-            progress = stack.enter_context(_progress())
-            task = progress.add_task("Running the chapters", total=len(notebooks))
+            wait, ended = stack.enter_context(waiting("Running the chapters", len(notebooks))), count(1)
 
             def start(page: str) -> Future:
                 job = self._start(pool, page, {} if "/" in page else parameters[self.studies[page]])
-                job.add_done_callback(lambda _: progress.advance(task))
+                job.add_done_callback(lambda _: wait.update(next(ended)))
                 stack.callback(job.cancel)  # if another chapter fails
                 return job
 
@@ -68,18 +67,16 @@ class Build:
                 job.result()
         for page in notebooks:
             opening = (openings or {}).get(page, "")
-            self._figures += pages.tidy(self.source / f"{page}.ipynb", self._absent, not self.teaching, opening)
+            pages.tidy(self.source / f"{page}.ipynb", self._absent, not self.teaching, opening, self._exports)
         return summary
 
     def paper_section(self, described: str = "core") -> str:
         """The first page's last section, whose methods paragraph is about the `described` study."""
-        figures = paper.name_figures(self._figures, self.html / "paper")
-        return paper.section(self.html, methods_paragraph(self.studies["index"], described), figures)
+        return paper.section(self.html, methods_paragraph(self.studies["index"], described), self._exports.figures)
 
     def render(self) -> Path:
         """Build the HTML, and return its folder."""
-        with _progress() as progress:
-            progress.add_task("Writing the pages", total=None)
+        with waiting("Writing the pages"):
             site.render(self.source)
         return self.html
 
@@ -110,8 +107,3 @@ def built_summary() -> Summary | None:
     """The summary of the build that is running this notebook, if one is."""
     path = os.environ.get("CAPSNB_SUMMARY")
     return json.loads(Path(path).read_text(encoding="utf-8")) if path else None
-
-
-def _progress() -> Progress:
-    console = Console(stderr=True)
-    return Progress(console=console, transient=True, disable=not (console.is_terminal or console.is_jupyter))

@@ -18,6 +18,7 @@ from capsnb.study.parameters import users_objects
 from capsnb.study.unseen import mark_unseen
 from capsnb.told import NOTHING, Told
 from capsnb.training import own
+from capsnb.waiting import waiting
 
 BOOK = "book:"
 LARGEST_SHARED = 64  # pixels; larger images are read as a model needs them
@@ -68,7 +69,8 @@ class Images:
         key = digest([data.fingerprint, split, data.name, data.class_names, data.names, data.skipped, said])
         card = self.store.card(key)
         if card is None or "balanced_accuracy" not in card.audit["shortcut"]:  # the first release's audits lack it
-            card = make_card(data, split)
+            with waiting("Looking for duplicates and shortcuts"):
+                card = make_card(data, split)
             self.store.put_card(key, card)
         return card
 

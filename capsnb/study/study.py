@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +15,7 @@ from capsnb.asked import Asked
 from capsnb.data import Dataset
 from capsnb.errors import InputError, checks_keywords, choose
 from capsnb.evidence import Card, External, Probe, Run
-from capsnb.experiments.plans import REPEATS, STUDIES, reported, study_names
+from capsnb.experiments.plans import EXTERNAL, REPEATS, STUDIES, reported, study_names
 from capsnb.experiments.profiles import PROFILES, Steering
 from capsnb.kinds import checked_kind
 from capsnb.specs import Job
@@ -26,6 +26,7 @@ from capsnb.study.images import Images
 from capsnb.study.parameters import findings_from_build, from_namespace, model_entries, whole
 from capsnb.told import Told
 from capsnb.verdicts import Finding
+from capsnb.waiting import watch_cells
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -152,6 +153,7 @@ class Study:
         """The study that a notebook's parameter cell describes. Pass it `globals()`."""
         parameters = from_namespace(namespace)
         if "CAPSNB_FRAMES" not in os.environ:
+            watch_cells()
             return cls(**parameters)
         # In a build one kernel runs many chapters, which share a study and what was computed from it.
         key = repr(parameters)
@@ -247,6 +249,14 @@ class Study:
     def model(self, name: str) -> Any:
         """The core study's trained Keras model of the first seed."""
         return self._source.model(choose("model", name, self.models))
+
+    def model_to_try(self, name: str) -> Any:
+        """That model if the store holds its weights, or else a narrow one that is trained for a few epochs now."""
+        with suppress(InputError):
+            return self.model(name)
+        brief = Study(self.data, "quick", self.store.folder, models=name, seeds=1, size=self.size or None, epochs=3)
+        brief.gather(EXTERNAL, weights=True)  # which makes no probes
+        return brief.model(name)
 
     @contextmanager
     def parameters(self) -> Iterator[dict[str, Any]]:

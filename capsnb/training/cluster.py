@@ -1,34 +1,32 @@
 """Spread runs over a Dask cluster. Workers need no shared disk: they send back each file as they write it."""
 
-import logging
 import threading
 import uuid
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
+from math import inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import joblib
 from filelock import Timeout
 
 from capsnb.data import Dataset
 from capsnb.errors import InputError
 from capsnb.evidence import Card
+from capsnb.experiments import budget
+from capsnb.runtime import tell
 from capsnb.specs import Job
 from capsnb.store import Store
 from capsnb.training.job import carry_out, is_done
+from capsnb.training.meter import Meter
 
 try:
-    import dask
     import distributed
 except ImportError:
-    raise InputError("--workers and --scheduler need Dask. Install capsnb with its extra: '.[cluster]'.") from None
-
-if TYPE_CHECKING:
-    from capsnb.training.schedule import Meter
+    raise InputError("--scheduler needs Dask. Install capsnb with its extra: '.[cluster]'.") from None
 
 _ONE_AT_A_TIME = threading.Lock()
 
@@ -39,14 +37,12 @@ def spread(
     card: Card,
     store: Store,
     given: Mapping[str, Any],
-    meter: "Meter",
-    workers: int | None,
-    scheduler: str | None,
+    meter: Meter,
+    scheduler: str,
     weights: bool,
-) -> set[Job]:
-    """Run each job as one task, and return those finished. Runs that another command is making are left to it."""
-    finished = set()
-    with _client(workers, scheduler) as client, ExitStack() as held:
+) -> None:
+    """Run each job as one task. Runs that another command is making are left to it."""
+    with _client(scheduler) as client, ExitStack() as held:
         channel = f"capsnb-{uuid.uuid4().hex}"
         files = distributed.Queue(channel, client)
         # A task and not a scatter, so that the scheduler can send it again if the workers that hold it die.
@@ -63,7 +59,13 @@ def spread(
                     tasks[job] = client.submit(_task, job, shared, given.get(job.spec.model.name), channel, pure=False)
         held.callback(client.set_metadata, channel, None)
 
+        had_workers = True
         while tasks:
+            workers = client.scheduler_info(-1)["workers"].values()  # an adaptive cluster starts them only for tasks
+            _check_memory(tasks, card, [worker["memory_limit"] for worker in workers])
+            if had_workers and not workers:
+                tell(f"Waiting for workers to join {scheduler}. They may still be in the cluster's queue.")
+            had_workers = bool(workers)
             with suppress(TimeoutError):
                 distributed.wait(list(tasks.values()), timeout=0.5, return_when="FIRST_COMPLETED")
             ended = [job for job, task in tasks.items() if task.done()]
@@ -83,35 +85,27 @@ def spread(
                 client.set_metadata([channel, job.spec.key], None)
                 store.finish(job.spec.key)
                 meter.finish(job)
-                finished.add(job)
-    return finished
+
+
+def _check_memory(jobs: Iterable[Job], card: Card, limits: Sequence[int | None]) -> None:
+    """Any worker may get any run. One with no stated limit is trusted."""
+    largest = max((job.spec for job in jobs), key=lambda spec: budget.memory(spec, card))
+    needed, least = budget.memory(largest, card), min(filter(None, limits), default=inf)
+    if needed > least:
+        raise InputError(
+            f"The run “{largest.title}” needs about {needed / 1e9:.1f} GB, and a worker has {least / 1e9:.1f} GB. "
+            "Give the workers more memory, or use a smaller profile."
+        )
 
 
 @contextmanager
-def _client(workers: int | None, scheduler: str | None) -> Iterator["distributed.Client"]:
-    with ExitStack() as stack:
-        stack.enter_context(warnings.catch_warnings())
+def _client(scheduler: str) -> Iterator["distributed.Client"]:
+    try:
+        client = distributed.Client(scheduler, timeout=10)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {scheduler}. Check the address and port.") from error
+    with client, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")  # the images, once
-        if not scheduler:
-            threads = str(max(1, joblib.cpu_count() // (workers or 1)))
-            # Dask's default makes the allocator hand memory back at once, which halves the speed of training.
-            stack.enter_context(dask.config.set({"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}))
-            cluster = distributed.LocalCluster(
-                n_workers=workers,
-                threads_per_worker=1,
-                host="127.0.0.1",
-                dashboard_address=None,
-                scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-                worker_dashboard_address="127.0.0.1:0",
-                memory_limit=0,
-                silence_logs=logging.CRITICAL,
-                env={"TF_NUM_INTRAOP_THREADS": threads, "TF_NUM_INTEROP_THREADS": "1"},
-            )
-            stack.enter_context(cluster)
-        try:
-            client = stack.enter_context(distributed.Client(scheduler or cluster, timeout=10))
-        except (OSError, ValueError) as error:
-            raise InputError(f"No Dask scheduler answers at {scheduler}. Check the address and port.") from error
         yield client
 
 

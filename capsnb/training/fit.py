@@ -24,6 +24,7 @@ import keras
 
 def new_model(spec: RunSpec, feed: Feed, builder: Any) -> keras.Model:
     """An untrained, compiled model. `builder` is the user's function, if the spec is of their architecture."""
+    backend.start_training()
     sample, names = feed.inputs(feed.training_sample), feed.class_names
     if isinstance(spec.model, OwnModel):
         keras.utils.set_random_seed(spec.seed)

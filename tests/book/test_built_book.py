@@ -8,6 +8,8 @@ from urllib.parse import unquote, urlparse
 from urllib.request import url2pathname
 
 import pytest
+from bs4 import BeautifulSoup
+from playwright.sync_api import expect
 from typer.testing import CliRunner
 
 from capsnb import contents, runtime
@@ -21,10 +23,15 @@ def book(tmp_path_factory):
     """The two reports keep their first page alone. `tests/methods` runs every method on their evidence."""
     out = tmp_path_factory.mktemp("book") / "html"
     with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GITHUB_REPOSITORY", "owner/name")
         patch.setattr(builder, "_pages", lambda *_: ["index"])
         done = CliRunner().invoke(app, ["book", "--out", str(out)], catch_exceptions=False)
     assert done.stdout.strip() == str(out / "index.html")
     return out
+
+
+def read(file):
+    return BeautifulSoup(file.read_text(encoding="utf-8"), "html.parser")
 
 
 def test_the_summary_covers_every_study(book):
@@ -55,6 +62,8 @@ def test_the_two_reports_open_with_their_limits(book, visit, name, classes):
     page.locator(f"article a[href='{name}/index.html']").click()
     page.wait_for_url(f"**/{name}/index.html")
     assert "clinical use" in page.get_by_text("Warning.").first.locator("..").inner_text()
+    page.get_by_text("Back to the book").click()
+    page.wait_for_url("**/reports.html")
     assert not page.faults
 
 
@@ -111,7 +120,33 @@ def test_the_contents_open_on_a_phone(book, visit):
     page.wait_for_url("**/roc.html")
 
 
-def test_search_works_from_disk(book, visit):
-    page = visit((book / "search.html").as_uri() + "?q=sensitivity")
-    page.locator("#search-results li a").first.wait_for()
+def test_a_search_leads_to_the_term_and_the_term_to_its_section(book, visit):
+    page = visit((book / "search.html").as_uri() + "?q=specificity")
+    page.locator("#search-results a[href$='#term-specificity']").click()
+    assert page.locator("#term-specificity a").get_attribute("href") == "confusion.html#by-hand"
     assert not page.faults
+
+
+def test_every_claim_leads_to_a_section_with_a_plot(book):
+    links = read(book / "claims.html").select(".capsnb-claim summary a")
+    assert len(links) == 22
+    for page, anchor in {tuple(link["href"].split("#")) for link in links}:
+        assert read(book / page).find(id=anchor).select("img"), (page, anchor)
+
+
+def test_a_chapter_offers_its_notebook_its_source_and_colab(book):
+    notebook, colab, _, source = (link["href"] for link in read(book / "roc.html").select(".capsnb-links a"))
+    assert colab.endswith(f"/github/owner/name/blob/gh-pages/{notebook}")
+    assert "pip install --quiet git+https://github.com/owner/name" in (book / notebook).read_text(encoding="utf-8")
+    assert "def plot_costs" in (book / source).read_text(encoding="utf-8")
+
+
+def test_on_a_phone_a_figure_enlarges_and_a_wide_table_says_so_and_on_a_desktop_it_fits(book, visit):
+    page = visit((book / "confusion.html").as_uri(), viewport={"width": 390, "height": 800})
+    page.get_by_role("button", name="Enlarge").first.click()
+    assert page.locator("dialog.capsnb-enlarged img").bounding_box()["width"] > 800
+    page.get_by_role("button", name="Close").click()
+    hints = page.get_by_text("Scroll sideways").locator("visible=true")
+    assert hints.count()
+    page.set_viewport_size({"width": 1280, "height": 800})
+    expect(hints).to_have_count(0)

@@ -1,11 +1,17 @@
 import json
 import os
+import re
+import subprocess
+import sys
+import tomllib
+from importlib.metadata import packages_distributions
 
 import numpy as np
 import pytest
 from scipy.special import softmax
 from sklearn import metrics
 
+from capsnb import runtime
 from capsnb.data.scores import write_scores
 
 CLASSES = ["[bold]x[/bold]", "\x1b[31mred", "猫"]
@@ -52,3 +58,21 @@ def test_an_ambiguous_table_gets_one_line_and_the_options_settle_it(cli, tmp_pat
     assert "--positive" in done.stderr
     model = json.loads(cli("evaluate", path, "--positive", "cat", "--kind", "logits", "--json").stdout)["models"]["t"]
     assert (model["kind"], model["confusion"], model["roc_auc"]["value"]) == ("logits", [[2, 0], [2, 0]], 1)
+
+
+def test_the_light_install_is_enough_to_evaluate(tmp_path):
+    """Every other package that capsnb depends on is made to fail on import."""
+    root = runtime.book_folder()
+    light = set((root / "requirements-scores.txt").read_text().split())
+    needed = tomllib.loads((root / "pyproject.toml").read_text(encoding="utf-8"))["project"]["dependencies"]
+    left_out = {re.split("[<>]", line)[0] for line in needed} - light
+    modules = [
+        module
+        for module, names in packages_distributions().items()
+        if left_out & {n.lower().replace("_", "-") for n in names}
+    ]
+    assert {"tensorflow", "umap", "papermill"} <= set(modules)
+    (table := tmp_path / "m.csv").write_text("label,a,b\n" + "a,0.9,0.1\nb,0.2,0.8\nb,0.6,0.4\n" * 10)
+    code = f"import sys; sys.modules.update(dict.fromkeys({modules})); from capsnb.cli import main; main()"
+    done = subprocess.run([sys.executable, "-c", code, "evaluate", table], capture_output=True, text=True)
+    assert done.returncode == 0 and "30 test rows" in done.stdout, done.stderr

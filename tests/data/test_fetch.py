@@ -32,6 +32,7 @@ SPLIT = [TRAIN] * 4 + [TEST] * 2
 def _own_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("CAPSNB_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda _: None))  # between its tries
 
 
 @pytest.fixture
@@ -78,6 +79,20 @@ def test_mnist(serve, tmp_path):
     serve("mnist", tmp_path / "m.npz")
     data = fetched("mnist")
     assert np.array_equal(data.x[..., 0], GREY) and np.array_equal(data.y, Y) and data.split.tolist() == SPLIT
+
+
+def test_a_download_outlasts_a_server_that_is_silent_once(serve, tmp_path, monkeypatch):
+    np.savez(tmp_path / "m.npz", x_train=GREY[:4], y_train=Y[:4], x_test=GREY[4:], y_test=Y[4:])
+    serve("mnist", tmp_path / "m.npz")
+    answer, asked = SimpleHTTPRequestHandler.do_GET, []
+
+    def silent_at_first(handler):
+        asked.append(handler.path)
+        return answer(handler) if len(asked) > 1 else threading.Event().wait(2)
+
+    monkeypatch.setattr(SimpleHTTPRequestHandler, "do_GET", silent_at_first)
+    monkeypatch.setattr("capsnb.data.fetch.TIME_OUT", 0.5)
+    assert np.array_equal(fetched("mnist").y, Y) and len(asked) > 1
 
 
 def test_cifar10(serve, folder):

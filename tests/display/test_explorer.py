@@ -79,6 +79,13 @@ def test_frames_are_bounded_and_keep_every_default(shapes, frames):
             assert (after.options[0], after.options[-1]) == (before.options[0], before.options[-1])
 
 
+def test_a_built_page_keeps_the_stops_and_lists_numbers_in_order():
+    slider, costs = Control.of("t", Slider(0.1, 3, 0.05, 1, stops=[0.28])), Control.of("cost", [10, 1, 100, 0.1])
+    slider, costs = bounded([slider, costs], 9)
+    assert [text for text, _ in slider.options] == ["0.1", "0.28", "1"]
+    assert ([value for _, value in costs.options], costs.default) == ([1, 10, 100], 1)
+
+
 def test_a_built_explorer_has_frames_in_order_and_no_widget(shown, monkeypatch, tmp_path):
     monkeypatch.setenv("CAPSNB_FIGURES", str(tmp_path / "figures"))
     monkeypatch.setenv("CAPSNB_FRAMES", "6")
@@ -94,7 +101,7 @@ def test_a_built_explorer_has_frames_in_order_and_no_widget(shown, monkeypatch, 
 
 def test_a_live_explorer_has_the_full_range_and_shows_errors(shown):
     explore(draw, "Look.", level=Slider(0, 100, default=1))
-    box = ipywidgets.widgets.widget._instances[shown[0][WIDGET]["model_id"]]
+    box = ipywidgets.widget_serialization["from_json"](f"IPY_MODEL_{shown[0][WIDGET]['model_id']}", None)
     (slider,), picture = box.children[0].children, box.children[1]
     assert len(slider.options) == 101
     assert "level 1" in page(shown).img["alt"]

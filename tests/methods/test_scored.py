@@ -35,11 +35,13 @@ def found(chapter, *runs, **extra):
     return {finding.id: finding for finding in findings_of(chapter, evidence(*runs, **extra))}
 
 
-def test_a_weak_class_is_found_but_not_when_only_validation_says_so():
-    finding = found("confusion", run("m", (3, 1, 3)))["weak-class-m"]
+def test_a_weak_class_lags_by_what_its_table_shows_and_one_of_equals_is_not_called_weak():
+    weak = run("m", (3, 1, 3))
+    finding, is_b = found("confusion", weak)["weak-class-m"], weak.test.labels == 1
     assert finding.verdict == "supported" and "“b”" in finding.text
-    misled = run("m", (3, 1, 3), validation=run("m", (0, 3, 3), seed=1).test)
-    assert found("confusion", misled)["weak-class-m"].verdict == "contradicted"
+    assert np.isclose(finding.effect.value, weak.test.correct[is_b].mean() - weak.test.correct[~is_b].mean())
+    even = [found("confusion", run("m", (2, 2, 2), seed=seed))["weak-class-m"].verdict for seed in range(20)]
+    assert even.count("supported") <= 2
 
 
 def test_the_accuracy_paradox_and_overfitting():

@@ -6,7 +6,7 @@ import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
 from capsnb import InputError
-from capsnb.reporting import chapters, pages
+from capsnb.reporting import chapters, lab, pages
 
 LESSON = {"tags": ["lesson"]}
 
@@ -39,10 +39,21 @@ def test_the_kernel_is_this_interpreter_and_an_input_error_is_its_one_line(tmp_p
 
 def test_a_working_copy_keeps_edits_and_has_no_evidence(tmp_path):
     (tmp_path / "index.ipynb").write_text("mine")
-    chapters.copy(tmp_path)
+    lab.working_copy(tmp_path)
     assert (tmp_path / "index.ipynb").read_text() == "mine"
     assert (tmp_path / "_static" / "explorer.js").exists()
     assert not (tmp_path / "evidence").exists()
+
+
+def test_a_student_gets_an_empty_cell_a_folded_solution_and_a_way_on():
+    *_, answer, solution, way_on = lab.for_students("confusion").cells
+    assert (answer.cell_type, answer.source.strip()) == ("code", "# Your answer")
+    assert solution.cell_type == "markdown" and solution.source.startswith("<details><summary>Show the solution")
+    assert "](learning.ipynb)" in way_on.source
+    listed = lab.for_students("index").cells[-1].source
+    assert (
+        listed.index("[ROC and PR curves](roc.ipynb)") < listed.index("](ablation.ipynb)") < listed.index("[Glossary]")
+    )
 
 
 def test_a_report_folds_lessons_and_drops_code_and_logs_and_dead_links(tmp_path):

@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -8,12 +10,32 @@ from capsnb import InputError
 distributed = pytest.importorskip("distributed")
 
 
-def test_local_workers_give_the_serial_results(open_study):
+LOCAL = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
+SCRIPT = """
+import sys, capsnb
+print("started")
+study = capsnb.Study(sys.argv[1], "smoke", sys.argv[2], models="cnnwp", size=20, seeds=2)
+study.gather("external", workers=2)
+"""
+
+
+def test_local_workers_need_no_main_guard_and_give_the_serial_results(open_study, images, tmp_path):
+    (script := tmp_path / "script.py").write_text(SCRIPT)
+    done = subprocess.run([sys.executable, script, images, tmp_path / "spread"], capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "started\n"), done.stderr
     spread, serial = open_study("spread", seeds=2), open_study("serial", seeds=2)
-    spread.gather(workers=2)
     assert not spread.pending(weights=True)
     for a, b in zip(spread.runs("core"), serial.runs("core"), strict=True):
         np.testing.assert_allclose(a.test.scores, b.test.scores, atol=1e-3)
+
+
+def test_a_scheduler_with_no_workers_says_so_and_small_workers_are_refused(open_study, monkeypatch):
+    with distributed.LocalCluster(n_workers=0, memory_limit="900MB", **LOCAL) as cluster:
+        said = []
+        monkeypatch.setattr("capsnb.training.cluster.tell", lambda line: (said.append(line), cluster.scale(1)))
+        with pytest.raises(InputError, match=r"needs about 1\.\d GB, and a worker has 0\.9 GB"):
+            open_study().gather(scheduler=cluster.scheduler_address)
+    assert len(said) == 1 and "Waiting for workers" in said[0]
 
 
 def test_a_dead_worker_loses_only_the_current_epoch(open_study, tmp_path):
@@ -36,8 +58,7 @@ def test_a_dead_worker_loses_only_the_current_epoch(open_study, tmp_path):
 
         Feed.training_batches = logged
 
-    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
-    with distributed.LocalCluster(n_workers=1, threads_per_worker=2, **local) as cluster:
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=2, **LOCAL) as cluster:
         with distributed.Client(cluster) as client:
             client.register_worker_callbacks(die_once_in_the_second_epoch)
         study = open_study()

@@ -16,8 +16,6 @@ import numpy as np
 import pandas as pd
 from natsort import natsort_keygen, ns
 from PIL import Image, UnidentifiedImageError
-from rich.console import Console
-from rich.progress import track
 
 from capsnb.data import limits
 from capsnb.data.dataset import Dataset, check_classes, from_arrays
@@ -30,6 +28,7 @@ from capsnb.errors import InputError
 from capsnb.evidence import TEST, TRAIN
 from capsnb.misreadings import joined_label_warnings
 from capsnb.told import NONE, NOTHING, Told
+from capsnb.waiting import waiting
 
 TABLE = re.compile(r"\.(csv|tsv|xlsx)$", re.IGNORECASE)
 DOCUMENT = re.compile(r"(\.(txt|md|json|xml|ya?ml|pdf|docx?|html|py|ipynb)|(^|/)(readme|licen[cs]e))$", re.IGNORECASE)
@@ -253,13 +252,15 @@ def _reason(error: Exception) -> str:
 
 
 def _each(function: Callable[[str], Any], names: list[str], doing: str) -> dict[str, Any]:
-    """Call a function for each name in threads, with a progress bar on a terminal."""
+    """Call a function for each name in threads, with a progress bar."""
     batches = [names[start : start + BATCH] for start in range(0, len(names), BATCH)]
-    with warnings.catch_warnings(action="ignore"), ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
-        done = pool.map(lambda batch: [(name, function(name)) for name in batch], batches)
-        if sys.stderr.isatty():
-            done = iter(track(done, doing, len(batches), console=Console(stderr=True), transient=True))
+    results: dict[str, Any] = {}
+    threads = ThreadPoolExecutor(min(8, os.cpu_count() or 1))
+    with warnings.catch_warnings(action="ignore"), threads as pool, waiting(doing, len(names)) as wait:
         try:
-            return dict(pair for batch in done for pair in batch)
+            for batch in pool.map(lambda batch: [(name, function(name)) for name in batch], batches):
+                results.update(batch)
+                wait.update(len(results))
+            return results
         finally:
             pool.shutdown(cancel_futures=True)

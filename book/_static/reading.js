@@ -1,0 +1,28 @@
+// On a narrow screen, a figure opens at full size when it is tapped, and a table says that it has more columns.
+addEventListener("DOMContentLoaded", () => {
+  const hint = (text) => Object.assign(document.createElement("p"), { className: "capsnb-hint", textContent: text });
+  const showWhile = (element, note, isTrue) => new ResizeObserver(() => (note.hidden = !isTrue())).observe(element);
+
+  const dialog = Object.assign(document.createElement("dialog"), { className: "capsnb-enlarged" });
+  dialog.innerHTML = '<form method="dialog"><button>Close</button></form><img alt="">';
+  dialog.addEventListener("click", () => dialog.close());
+  document.body.append(dialog);
+
+  for (const image of document.querySelectorAll(".capsnb figure > img")) {
+    const fullWidth = Number(image.getAttribute("width"));
+    const enlarge = () => {
+      Object.assign(dialog.querySelector("img"), { src: image.src, alt: image.alt, width: 1.2 * fullWidth });
+      dialog.showModal();
+    };
+    const button = Object.assign(document.createElement("button"), { className: "capsnb-hint", textContent: "Enlarge" });
+    for (const element of [image, button]) element.addEventListener("click", enlarge);
+    image.after(button);
+    showWhile(image, button, () => image.clientWidth < 0.8 * fullWidth);
+  }
+
+  for (const table of document.querySelectorAll(".capsnb-table, article .pst-scrollable-table-container")) {
+    const note = hint("This table has more columns. Scroll sideways →");
+    table.before(note);
+    showWhile(table, note, () => table.scrollWidth > table.clientWidth + 1);
+  }
+});

@@ -1,0 +1,94 @@
+"""The chapters as notebooks to work in: the copy that `capsnb lab` opens, and those that the book offers."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import nbformat
+from nbformat import NotebookNode
+from nbformat.v4 import new_code_cell, new_markdown_cell
+
+from capsnb import contents
+from capsnb.display.outputs import WIDGET
+from capsnb.reporting import chapters
+from capsnb.runtime import book_folder
+
+UPLOAD_BYTES = 100 * 2**20
+_HINT = "<p><em>Run the cells to bring the controls back.</em></p>"
+
+
+def launch(folder: Path, options: Sequence[str]) -> None:
+    """Serve a working copy until JupyterLab is shut down. `options` are JupyterLab's."""
+    working_copy(folder)
+    os.environ.update(chapters.environment(folder))
+    from jupyterlab.labapp import LabApp
+
+    ours = {
+        "ServerApp.ip": "127.0.0.1",
+        "ServerApp.root_dir": folder,
+        "ServerApp.tornado_settings": {"websocket_max_message_size": UPLOAD_BYTES},
+        "ContentsManager.pre_save_hook": f"{__name__}.drop_widgets",
+        "LabApp.default_url": "/lab/tree/index.ipynb",
+    }
+    LabApp.launch_instance([*(f"--{name}={value}" for name, value in ours.items()), *options])
+
+
+def working_copy(folder: Path) -> None:
+    """Copy the book without its evidence. A file that is there already is left as it is."""
+    for page in contents.pages():
+        if contents.file_of(page).endswith(".ipynb") and not os.path.lexists(target := folder / f"{page}.ipynb"):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            nbformat.write(for_students(page), target)
+    chapters.copy(folder)
+
+
+def for_students(page: str, install: str = "") -> NotebookNode:
+    """A chapter with room for answers, its solutions folded, and a way on. `install` is a cell to go first."""
+    notebook = nbformat.read(book_folder() / "book" / f"{page}.ipynb", as_version=4)
+    title, *cells = notebook.cells
+    first = [new_code_cell(install)] if install else []
+    way_on = _contents() if page == "index" else _next(page)
+    notebook.cells = [title, *first, *(new for cell in cells for new in _folded(cell)), new_markdown_cell(way_on)]
+    notebook.nbformat_minor = 5  # new cells have ids
+    return nbformat.validator.normalize(notebook)[1]
+
+
+def drop_widgets(model: dict[str, Any], **_: Any) -> None:
+    """Jupyter calls this before it saves. A widget would reopen as an error, so its picture is saved in its place."""
+    cells = model["content"]["cells"] if model["type"] == "notebook" else []
+    for output in (output for cell in cells for output in cell.get("outputs", ())):
+        data = output.get("data", {})
+        if 'class="capsnb' in (html := "".join(data.get("text/html", ""))) and data.pop(WIDGET, None):
+            data["text/html"] = _HINT + html
+
+
+def _folded(cell: NotebookNode) -> Iterator[NotebookNode]:
+    """JupyterLab ignores the book's tags. A solution becomes text, so that running every cell gives nothing away."""
+    tags = cell.metadata.get("tags", ())
+    if "hide-cell" in tags:
+        yield new_code_cell("# Your answer\n")
+        solution = f"```python\n{cell.source}\n```"
+        yield new_markdown_cell(f"<details><summary>Show the solution</summary>\n\n{solution}\n\n</details>")
+        return
+    if "hide-input" in tags:
+        cell.metadata.jupyter = {"source_hidden": True}
+    yield cell
+
+
+def _contents() -> str:
+    parts = contents.settings("_toc.yml")["parts"]
+    lines = (f"- **{part['caption']}** {' · '.join(_link(one['file']) for one in part['chapters'])}" for part in parts)
+    return "\n".join(["## Contents", "", *lines])
+
+
+def _next(page: str) -> str:
+    pages, up = contents.pages(), "../" * page.count("/")
+    return f"---\n**Next:** {_link(pages[pages.index(page) + 1], up)} · [Contents]({up}index.ipynb#Contents)"
+
+
+def _link(page: str, up: str = "") -> str:
+    file = contents.file_of(page)
+    heading = re.search(r'(?:^|")# ([^"\\\n]+)', (book_folder() / "book" / file).read_text(encoding="utf-8"))
+    return f"[{heading[1] if heading else page}]({up}{file})"

@@ -1,0 +1,90 @@
+"""Make runs side by side in processes on this machine, which write straight to the store."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, Executor, wait
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import joblib
+import numpy as np
+from filelock import Timeout
+from joblib.externals import loky
+
+from capsnb.data import Dataset
+from capsnb.errors import InputError
+from capsnb.evidence import Card
+from capsnb.specs import Job
+from capsnb.store import Store
+from capsnb.training.job import carry_out, is_done
+from capsnb.training.meter import Meter
+
+ATTEMPTS = 3  # a run starts again from its checkpoint if a worker dies
+
+
+def side_by_side(
+    jobs: Sequence[Job],
+    data: Dataset,
+    card: Card,
+    store: Store,
+    given: Mapping[str, Any],
+    meter: Meter,
+    workers: int,
+    weights: bool,
+) -> None:
+    """Runs that another command is making are left to it. Unlike `multiprocessing`, loky needs no main guard."""
+    jobs = sorted(jobs, key=meter.weights.__getitem__, reverse=True)  # the longest first
+    threads = str(max(1, joblib.cpu_count() // workers))
+    limits = {"TF_NUM_INTRAOP_THREADS": threads, "TF_NUM_INTEROP_THREADS": "1", "OMP_NUM_THREADS": threads}
+    with TemporaryDirectory(prefix="capsnb-", ignore_cleanup_errors=True) as folder:
+        joblib.dump((data, card), Path(folder, "data"))
+        shares = np.memmap(Path(folder, "shares"), np.float32, "w+", shape=max(len(jobs), 1))
+
+        def make(pool: Executor, tasks: Mapping[int, Job]) -> None:
+            running = {
+                pool.submit(_task, job, place, folder, store, given.get(job.spec.model.name), weights): place
+                for place, job in tasks.items()
+            }
+            while running:
+                for future in wait(running, 0.5, FIRST_COMPLETED).done:
+                    job = jobs[running.pop(future)]
+                    future.result()
+                    if is_done(job, store, weights):
+                        meter.finish(job)
+                for place in running.values():
+                    meter.advance(jobs[place], float(shares[place]))
+
+        for _ in range(ATTEMPTS):
+            pool = loky.ProcessPoolExecutor(workers, env=limits)
+            try:
+                make(pool, {place: _untimed(job) for place, job in enumerate(jobs) if job not in meter.finished})
+                for place, job in enumerate(jobs):
+                    make(pool, {} if job in meter.finished else {place: job})
+                return
+            except loky.BrokenProcessPool:
+                continue
+            finally:
+                pool.shutdown(kill_workers=True)
+    raise InputError("Workers keep dying. Give them more memory or use fewer, then run the command again to carry on.")
+
+
+def _untimed(job: Job) -> Job:
+    """Without the probe of latency, which waits until the machine is quiet. That needs weights in the store."""
+    return job if job.spec.model.own else replace(job, probes=tuple(name for name in job.probes if name != "size"))
+
+
+def _task(job: Job, place: int, folder: str, store: Store, given: Any, weights: bool) -> None:
+    shares = np.memmap(Path(folder, "shares"), np.float32, "r+")
+    try:
+        with store.lock(job.spec.key).acquire(blocking=False):
+            if not is_done(job, store, weights):
+                carry_out(job, *_shared(folder), store, given, lambda share: shares.put(place, share))
+    except Timeout:
+        return
+
+
+@cache
+def _shared(folder: str) -> tuple[Dataset, Card]:
+    return joblib.load(Path(folder, "data"))

@@ -1,0 +1,31 @@
+"""How far some runs have come."""
+
+from collections.abc import Mapping
+
+from capsnb.runtime import tell
+from capsnb.specs import Job
+from capsnb.store import Store
+from capsnb.waiting import Wait
+
+
+class Meter:
+    """Moves a bar, and tells a line for each finished run. `weights` are the seconds that each is expected to take."""
+
+    def __init__(self, weights: Mapping[Job, float], store: Store, wait: Wait) -> None:
+        self.weights, self.store, self.wait = weights, store, wait
+        self.shares = dict.fromkeys(weights, 0.0)
+        self.finished: set[Job] = set()
+
+    def advance(self, job: Job, share: float) -> None:
+        if share > self.shares[job]:
+            self.shares[job] = share
+            self.wait.update(sum(self.shares[one] * weight for one, weight in self.weights.items()), job.spec.title)
+
+    def finish(self, job: Job) -> None:
+        self.advance(job, 1.0)
+        self.finished.add(job)
+        run = self.store.run(job.spec.key)
+        assert run is not None
+        outcome = f"validation accuracy {run.validation.correct.mean():.1%}" if run.validation else "scored"
+        flag = f"; it {run.flag}" if run.flag else ""
+        tell(f"[{len(self.finished)}/{len(self.shares)}] {job.spec.title}: {outcome}{flag}{self.wait.time_left}")
