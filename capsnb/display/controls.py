@@ -51,10 +51,10 @@ class Control:
 
     def thinned(self, count: int) -> "Control":
         """With `count` options: a list's first ones, or a slider's default, stops and ends, and then an even spread."""
-        places = np.arange(len(self.options))
+        places = range(len(self.options))
         kept = list(dict.fromkeys([self.default, *self.stops, 0, places[-1]] if self.slides else places))[:count]
         while len(kept) < count:
-            kept.append(np.abs(places[:, None] - kept).min(1).argmax())  # the middle of the widest gap
+            kept.append(int(np.abs(np.subtract.outer(places, kept)).min(1).argmax()))  # the middle of the widest gap
         return self._with(sorted(kept))
 
     def in_order(self) -> "Control":

@@ -1,8 +1,11 @@
-"""A Chromium that can reach nothing but the pages under test."""
+"""A Chromium that can reach nothing but the pages under test, and a Firefox."""
 
+import json
 import shutil
+import subprocess
 
 import pytest
+import websocket
 from playwright.sync_api import sync_playwright
 
 from capsnb.reporting import steps
@@ -25,6 +28,43 @@ def browser():
         pytest.skip("Chromium is not on the PATH. Install it to run the browser tests.")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=QUIET)
+
+
+class Firefox:
+    """Playwright drives only its own build of Firefox, so this speaks WebDriver BiDi to the system's."""
+
+    def __init__(self, address):
+        self.socket = websocket.create_connection(f"{address}/session", timeout=180, suppress_origin=True)
+        self.script_errors = []
+        self.ask("session.new", capabilities={})
+        self.ask("session.subscribe", events=["log.entryAdded"])
+        self.tab = self.ask("browsingContext.create", type="tab")["context"]
+
+    def ask(self, method, **parameters):
+        self.socket.send(json.dumps({"id": 1, "method": method, "params": parameters}))
+        while (reply := json.loads(self.socket.recv()))["type"] == "event":
+            if reply["params"]["type"] == "javascript":
+                self.script_errors.append(reply["params"]["text"])
+        assert reply["type"] == "success", reply
+        return reply["result"]
+
+    def evaluate(self, file, script):
+        self.ask("browsingContext.navigate", context=self.tab, url=file.as_uri(), wait="complete")
+        done = self.ask("script.evaluate", expression=script, target={"context": self.tab}, awaitPromise=True)
+        assert done["type"] == "success", (file, done)
+        return done["result"]["value"]
+
+
+@pytest.fixture
+def firefox(tmp_path):
+    if not (path := shutil.which("firefox-esr") or shutil.which("firefox")):
+        pytest.skip("Firefox is not on the PATH. Install it to run this test.")
+    command = [path, "--headless", "--profile", tmp_path, "--remote-debugging-port", "0"]  # on 127.0.0.1
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            yield Firefox(next(line.split()[-1] for line in process.stderr if "BiDi listening" in line))
+        finally:
+            process.terminate()
 
 
 @pytest.fixture

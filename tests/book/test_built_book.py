@@ -96,6 +96,26 @@ def test_a_page_works_from_disk_on_a_phone(book, visit, check_explorers, name):
     assert not page.faults
 
 
+def test_every_page_works_from_disk_in_firefox(book, firefox):
+    faults = """(async () => {
+      await window.MathJax?.startup?.promise;
+      const faults = [...document.querySelectorAll(".math:not(:has(mjx-container)), .capsnb-controls[hidden]")];
+      for (const explorer of document.querySelectorAll(".capsnb-explorer")) {
+        for (const control of explorer.querySelectorAll("select, input")) {
+          control.value = control.max ?? control.length - 1;
+          control.dispatchEvent(new Event("input", { bubbles: true }));
+        }
+        const last = JSON.parse(explorer.dataset.frames).at(-1)[0];
+        if (explorer.querySelector("img").getAttribute("src") !== last) faults.push(explorer);
+      }
+      await Promise.all([...document.querySelectorAll("article img")].map(image => image.decode()));
+      return faults.map(element => element.textContent).join();
+    })()"""
+    for name in contents.pages():
+        assert not firefox.evaluate(book / f"{name}.html", faults), name
+        assert not firefox.script_errors, name
+
+
 def test_the_default_figure_shows_without_scripts_and_in_print(book, visit):
     page = visit((book / "index.html").as_uri(), java_script_enabled=False)
     assert not page.locator(".capsnb-controls").is_visible()
