@@ -53,7 +53,7 @@ def test_from_a_folder_to_a_model_to_a_table_to_metrics(cli, tmp_path, patches):
     options = ["--data", "my images", "--models", "dr", "--profile", "smoke", "--store", "store", "--out", "models"]
     trained = cli("train", *options, cwd=tmp_path)
     assert trained.returncode == 0, trained.stderr
-    assert len(trained.stderr.splitlines()) == 2, trained.stderr  # the plan and the run, with no log noise
+    assert len(trained.stderr.splitlines()) == 4, trained.stderr  # the plan, UMAP, the device and the run
     assert cli("train", *options, cwd=tmp_path).stderr == ""
     (tmp_path / "dr.csv").write_text(cli("predict", "models/dr.keras", "my images", cwd=tmp_path).stdout)
     model = json.loads(cli("evaluate", "dr.csv", "--json", cwd=tmp_path).stdout)["models"]["dr"]

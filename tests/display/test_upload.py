@@ -44,7 +44,7 @@ def test_an_image_of_any_size_and_format_gets_the_models_answer(model):
 
 @pytest.mark.parametrize("content", [b"", b"plain words", b"\x89PNG\r\n\x1a\n cut off"])
 def test_a_broken_file_is_named_before_any_model_is_loaded(content):
-    html = send(controls(None, ["dr"], CLASSES), "<i>.png", content)
+    html = send(controls(pytest.fail, ["dr"], CLASSES), "<i>.png", content)
     assert 'role="alert"' in html and "&lt;i&gt;.png isn&#x27;t a picture" in html
 
 

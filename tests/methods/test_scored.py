@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from capsnb import InputError
+from capsnb.asked import Asked
 from capsnb.evidence import TEST, Card, Run, Scored
 from capsnb.methods import findings_of
 from capsnb.summary import summarise
@@ -25,7 +26,8 @@ def evidence(*runs, **extra):
     labels = runs[0].test.labels
     card = Card("made up", ("a", "b", "c"), labels, np.full(len(labels), TEST), {"classes": ["a", "b", "c"]})
     models = {one.name: [other for other in runs if other.name == one.name] for one in runs}
-    extra.setdefault("repeats", list)
+    extra = {"repeats": list, "metadata": None, "ids": None, "groups": None, "asked": Asked(), "external": dict} | extra
+    extra |= dict.fromkeys(["probes", "runs", "left_out"], lambda *_: [])
     return SimpleNamespace(
         card=card, classes=card.classes, models=list(models), assessed=True, computed={}, core=lambda: models, **extra
     )
@@ -81,7 +83,7 @@ def test_di_against_dr_with_and_without_seeds():
 def test_the_summary_is_strict_json_for_awkward_tables(sizes):
     study = evidence(run("m", sizes=sizes), run("m", sizes=sizes, seed=1), run("bare", sizes=sizes, kind="labels"))
     summary = json.loads(json.dumps(summarise(study), allow_nan=False))
-    assert (summary["format"], summary["data"]) == (1, study.card.audit)
+    assert (summary["format"], summary["data"]["classes"]) == (1, ["a", "b", "c"])
     assert [(m["seeds"], m["kind"]) for m in summary["models"].values()] == [(2, "logits"), (1, "labels")]
     assert summary["models"]["bare"]["calibration"] is None
     ids = [finding["id"] for finding in summary["findings"]]

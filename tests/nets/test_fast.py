@@ -34,13 +34,22 @@ def assert_equal(got, expected, tolerance=2e-5):
         np.testing.assert_allclose(a, b, atol=tolerance * max(1, np.abs(b).max()))
 
 
+@pytest.mark.parametrize("make", [Spectral, convolution.best_form])
 @given(st.tuples(*[st.integers(1, 6)] * 2), st.tuples(*[st.integers(0, 9)] * 2), st.tuples(*[st.integers(1, 4)] * 4))
-def test_the_spectral_convolution(size, extra, counts):
+def test_the_transformed_convolutions(make, size, extra, counts):
     batch, channels, filters, stride = counts
     x, kernel = normal(0, batch, size[0] + extra[0], size[1] + extra[1], channels), normal(1, *size, channels, filters)
-    form = Spectral(x.shape[1:3], kernel.shape, stride)
+    form = make(x.shape[1:3], kernel.shape, stride)
     got = value_and_gradients(lambda: form(form.arranged(x), form.spectrum(kernel)), x, kernel)
     assert_equal(got, value_and_gradients(lambda: tf.nn.conv2d(x, kernel, stride, "VALID"), x, kernel))
+
+
+def test_the_primary_capsules_of_dr_at_full_width_take_fewer_products_and_keep_their_precision():
+    x, kernel = tf.nn.relu(normal(0, 2, 20, 20, 256)), normal(1, 9, 9, 256, 256)
+    form = convolution.best_form((20, 20), kernel.shape, 2)
+    assert form.products == 8 * 8 + 3 * (100 - 8 * 8) // 2 < Spectral((20, 20), kernel.shape, 2).products
+    got = value_and_gradients(lambda: form(form.arranged(x), form.spectrum(kernel)), x, kernel)
+    assert_equal(got, value_and_gradients(lambda: tf.nn.conv2d(x, kernel, 2, "VALID"), x, kernel))
 
 
 @pytest.mark.parametrize(("padding", "stride"), [("same", 1), ("same", 2), ("same", 3), ("valid", 2)])
@@ -109,7 +118,7 @@ def test_adam():
 
 def test_the_choice_follows_shape_batch_and_device(monkeypatch):
     def least(image, kernel, stride=1):
-        return convolution.smallest_batch(Spectral(image, kernel, stride), np.prod(kernel), True, False)
+        return convolution.smallest_batch(convolution.best_form(image, kernel, stride), np.prod(kernel), True, False)
 
     assert 1 < least((44, 22), (7, 7, 125, 96)) <= 32
     assert 1 < least((20, 20), (9, 9, 256, 256), 2) <= 32

@@ -1,4 +1,4 @@
-"""Choose between the plain and the spectral convolution, by shape and batch size."""
+"""Choose between the plain convolution and a transformed one, by shape and batch size."""
 
 from math import ceil, prod
 from typing import Any
@@ -7,6 +7,8 @@ from weakref import WeakKeyDictionary
 import tensorflow as tf
 
 from capsnb.nets import fast
+from capsnb.nets.fast.interpolated import LONGEST_SIDE, Interpolated
+from capsnb.nets.fast.phases import Form
 from capsnb.nets.fast.spectral import Spectral
 
 # Rough costs in nanoseconds, fitted to both forms on two cores. Only their ratios matter.
@@ -31,7 +33,7 @@ def convolve(layer: Any, x: tf.Tensor, kernel: tf.Tensor, batch_third: bool = Fa
     extra = [
         max(0, (ceil(side / stride) - 1) * stride + size - side) * (layer.padding == "same") for side, size in sides
     ]
-    form = Spectral((image[0] + extra[0], image[1] + extra[1]), kernel.shape, stride)
+    form = best_form((image[0] + extra[0], image[1] + extra[1]), kernel.shape, stride)
     keep = fast.predicting.get()
 
     def spectral() -> tf.Tensor:
@@ -49,15 +51,16 @@ def convolve(layer: Any, x: tf.Tensor, kernel: tf.Tensor, batch_third: bool = Fa
     return tf.cond(tf.shape(x)[axis] >= least, spectral, plain)
 
 
-def smallest_batch(form: Spectral, weights: int, training: bool, kept: bool) -> int | None:
-    """The batch size from which the spectral form is faster, if there is one."""
+def best_form(image: tuple[int, ...], kernel: tuple[int, ...], stride: int) -> Form:
+    form = Spectral(image, kernel, stride)
+    return Interpolated(image, kernel, stride) if max(form.height, form.width) <= LONGEST_SIDE else form
+
+
+def smallest_batch(form: Form, weights: int, training: bool, kept: bool) -> int | None:
+    """The batch size from which the transformed convolution is faster, if there is one."""
     spectrum = form.products * form.channels * form.filters
     plain = 2 * form.out_height * form.out_width * weights * PER_OPERATION * (TRAINING_GAIN if training else 1)
-    transforms = (
-        form.products
-        * (form.channels + form.filters)
-        * (PER_IMAGE_FLOAT + (4 * form.width + form.height) * PER_OPERATION)
-    )
+    transforms = form.products * (form.channels + form.filters) * (PER_IMAGE_FLOAT + form.operations * PER_OPERATION)
     saved = plain - 2 * spectrum * PER_OPERATION - transforms
     if saved <= 0 or spectrum > LARGEST_SPECTRUM:
         return None
@@ -72,7 +75,7 @@ class KeptSpectrum:
             self.seen = tf.Variable(tf.fill(shape, float("nan")), trainable=False)
             self.spectrum = tf.Variable(0.0, trainable=False, shape=tf.TensorShape(None))
 
-    def __call__(self, form: Spectral, kernel: tf.Tensor) -> tf.Tensor:
+    def __call__(self, form: Form, kernel: tf.Tensor) -> tf.Tensor:
         def renew() -> tf.Tensor:
             self.spectrum.assign(form.spectrum(kernel))
             self.seen.assign(kernel)
