@@ -24,7 +24,7 @@ COMMANDS = {
     "tomato": ["report", "--data", "tomato", "--store", "{fresh}/store", "--out", "{fresh}/out"],
     "book": ["book", "--out", "{fresh}/out"],
 }
-ROUNDS = 3  # of training, which is short enough to repeat
+ROUNDS = 5  # of training, which is short enough to repeat
 
 
 def command_seconds(arguments: list[str], checkout: Path, work: str) -> float:
