@@ -25,8 +25,9 @@ sphinx:
       - sphinx.ext.mathjax
       - sphinx.ext.napoleon
       - sphinxcontrib.bibtex
-      - capsnb.reporting.glossary
-      - capsnb.reporting.site
+      - capsnb.sphinx.glossary
+      - capsnb.sphinx.maths
+      - capsnb.sphinx.methods
     autodoc_member_order: bysource
     bibtex_bibfiles: [book/references.bib]
     bibtex_reference_style: author_year

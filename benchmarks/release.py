@@ -24,7 +24,7 @@ COMMANDS = {
     "tomato": ["report", "--data", "tomato", "--store", "{fresh}/store", "--out", "{fresh}/out"],
     "book": ["book", "--out", "{fresh}/out"],
 }
-ROUNDS = 5  # of training, which is short enough to repeat
+ROUNDS = 3  # of training, which is short enough to repeat
 
 
 def command_seconds(arguments: list[str], checkout: Path, work: str) -> float:
@@ -35,7 +35,8 @@ def command_seconds(arguments: list[str], checkout: Path, work: str) -> float:
 
 def training_seconds(checkout: Path) -> float:
     """For 1,000 images of `dr`."""
-    output = measure([sys.executable, "-m", "benchmarks.side", "ours", "dr"], cwd=checkout).output
+    command = [sys.executable, Path(__file__).with_name("side.py"), "ours", "dr"]
+    output = measure(command, env=os.environ | {"PYTHONPATH": str(checkout)}).output
     return 1000 / json.loads(output.splitlines()[-1])["train"]
 
 

@@ -7,33 +7,42 @@ from time import perf_counter
 
 import numpy as np
 
-SHAPE, CLASSES, BATCH, BATCHES = (28, 28, 3), 10, 100, 6
+SHAPE, CLASSES, BATCH = (28, 28, 3), 10, 100
+WARM_UP, BATCHES = 4, 8  # the warm-up traces and allocates everything
 
 
-def rate(work: Callable[[int], object], batches: int) -> float:
-    """Images a second, after a warm-up has traced and allocated everything."""
-    work(4 * BATCH)
-    start = perf_counter()
-    work(batches * BATCH)
-    return batches * BATCH / (perf_counter() - start)
+def rate(work: Callable[..., object], *inputs: object) -> float:
+    """Images a second, from batch to batch. The end of a call is left out: it can wait seconds for `tf.data`'s tuner."""
+    from keras.callbacks import Callback
+
+    ends: list[float] = []
+
+    class Clock(Callback):
+        def on_train_batch_end(self, *_: object, **__: object) -> None:
+            ends.append(perf_counter())
+
+        on_predict_batch_end = on_train_batch_end
+
+    work(*inputs, batch_size=BATCH, verbose=0, callbacks=[Clock()])
+    return BATCHES * BATCH / (ends[-1] - ends[WARM_UP - 1])
 
 
 def measure(side: str, name: str) -> dict[str, float]:
     random = np.random.default_rng(0)
-    x = random.random((3 * BATCHES * BATCH, *SHAPE), "float32")
+    x = random.random(((WARM_UP + BATCHES) * BATCH, *SHAPE), "float32")
     y = random.integers(CLASSES, size=len(x))
     if side == "ours":
         from capsnb.nets import build_model
 
         trainer = predictor = build_model(name, SHAPE, CLASSES)
-        train = rate(lambda n: trainer.fit(x[:n], y[:n], BATCH, verbose=0), BATCHES)
+        train = rate(trainer.fit, x, y)
     else:
         from benchmarks import usual
 
         trainer, predictor = usual.build(name, SHAPE, CLASSES)
         hot = np.eye(CLASSES, dtype="float32")[y]
-        train = rate(lambda n: trainer.fit([x[:n], hot[:n]], [hot[:n], x[:n]], BATCH, verbose=0), BATCHES)
-    predict = rate(lambda n: predictor.predict(x[:n], BATCH, verbose=0), 3 * BATCHES)
+        train = rate(trainer.fit, [x, hot], [hot, x])
+    predict = rate(predictor.predict, x)
     return {"train": train, "predict": predict, "parameters": trainer.count_params()}
 
 

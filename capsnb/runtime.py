@@ -28,6 +28,11 @@ def configure() -> None:
         os.environ.setdefault(name, value)
 
 
+def hurry() -> None:
+    """For a process that only builds pages: skip an optional part of jsonschema, which takes over a second to load."""
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+
+
 def cache_folder() -> Path:
     """Where downloads and the default store go: `$CAPSNB_CACHE`, or else the user's cache."""
     from platformdirs import user_cache_path

@@ -33,6 +33,7 @@ from capsnb.cli.options import (
 )
 from capsnb.cli.scores import KindOption, PositiveOption
 from capsnb.errors import InputError
+from capsnb.runtime import hurry
 
 
 def report(
@@ -73,6 +74,7 @@ def report(
     from capsnb.kinds import checked_kind
 
     checked_kind(kind)  # before the slow imports
+    hurry()
     from capsnb import reporting
 
     options = {"profile": profile, "seeds": seeds, "split": split, "folds": folds, "size": size, "store": store}

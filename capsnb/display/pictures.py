@@ -4,16 +4,26 @@ import base64
 import hashlib
 import io
 import os
+from functools import lru_cache
 from html import escape
 from pathlib import Path
 
-from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.backends.backend_agg import FigureCanvasAgg, RendererAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
 from capsnb.drawing.style import styled
 
 DPI = 130
+_renderer = lru_cache(maxsize=8)(RendererAgg)
+
+
+class _Canvas(FigureCanvasAgg):
+    """Figures of one size share a renderer, and so what it has measured of their text."""
+
+    def get_renderer(self) -> RendererAgg:
+        self.renderer = _renderer(*self.get_width_height(physical=True), self.figure.dpi)
+        return self.renderer
 
 
 def image(fig: Figure, alt: str | None = None, src: str | None = None) -> str:
@@ -27,7 +37,7 @@ def image(fig: Figure, alt: str | None = None, src: str | None = None) -> str:
 def source(fig: Figure) -> str:
     """Draw a figure once and return its address: a file beside the built page, or else the picture itself."""
     fig.set_dpi(DPI)
-    canvas = FigureCanvasAgg(fig)
+    canvas = _Canvas(fig)
     engine = fig.get_layout_engine()
     if engine and any(ax.get_aspect() != "auto" and ax.axison and len(ax.get_yticks()) for ax in fig.axes):
         engine.execute(fig)  # square axes take a second pass to leave room for their labels

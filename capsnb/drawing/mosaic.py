@@ -44,7 +44,8 @@ def mosaic(
     panel.set_yticks(np.arange(len(row_names)) * down + tall / 2, row_names)
     panel.tick_params(length=0, labeltop=True, labelbottom=False)
     panel.spines[:].set_visible(False)
-    panel.set_title(title)
+    name_lines = max((name.count("\n") + 1 for name in column_names), default=0)
+    panel.set_title(title, pad=6 + 11 * name_lines)
     for i, words in enumerate(notes):
         for j, note in enumerate(words):
             panel.text((j + 0.5) * across, i * down + tall + 2, note, ha="center", va="top", fontsize=7.5)

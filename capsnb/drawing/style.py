@@ -50,6 +50,7 @@ _SETTINGS: dict[Any, Any] = {
     "font.size": 10,
     "text.hinting": "none",  # so that one layout fits the picture and the PDF
     "axes.titlesize": 10.5,
+    "axes.titley": 1.0,  # so that titles needn't search for a place
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,

@@ -1,5 +1,6 @@
 """A value with its interval. It can give that interval at any level, which is where p-values come from."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from math import isfinite, nan
@@ -80,6 +81,9 @@ class Estimate:
         if not isfinite(self.value):
             return "undefined"
         value, low, high = (format(x, spec or ".3f") for x in (self.value, self.low, self.high))
+        if low == high and self.high - self.low > 1e-9:  # rounding would hide the doubt
+            finer = re.sub(r"(?<=\.)\d+", lambda digits: str(int(digits[0]) + 1), spec or ".3f")
+            return format(self, finer)
         return f"{value} ({low} to {high})" if isfinite(self.low) else f"{value} (no interval)"
 
     def __str__(self) -> str:

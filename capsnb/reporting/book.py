@@ -25,8 +25,7 @@ def build_book(out: str | os.PathLike[str]) -> Path:
     shown = {page: reference.shown_in(page) for page in ("index", "data", *methods.chapters_of(STUDIES))}
     digits = Study()
     studies = {page: shown[page].study if page in shown else digits for page in pages}
-    with TemporaryDirectory(prefix="capsnb-") as work:
-        made = Build(Path(work, "main"), studies, teaching=True)
+    with TemporaryDirectory(prefix="capsnb-") as work, Build(Path(work, "main"), studies, teaching=True) as made:
         chapters = [page for page in pages[1:] if "/" not in page and contents.file_of(page).endswith(".ipynb")]
         openings = {page: downloads.offer(page, made.html) for page in chapters}
         for page in shown.keys() & openings.keys():

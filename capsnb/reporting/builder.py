@@ -61,23 +61,23 @@ def write_report(
 ) -> Path:
     """Make a report somewhere under `work`, with these cautions and a link `back` at its top. Return its folder."""
     pages = _pages(study, studies)
-    made = Build(work, dict.fromkeys(pages, study), teaching=False)
 
     def summarise() -> dict[str, Any]:
         write_data(study, made.html / "data", "core" in studies)
         summary = study.summary(studies)
         return summary | {"data": summary["data"] | {"warnings": [*cautions, *summary["data"]["warnings"]]}}
 
-    for page in {"index", "claims"} & set(pages):
-        made.write(page, "")  # in place of the book's own
-    summary = made.run_chapters(summarise)
-    made.write("index", f"{first_page.markdown(study, summary, cautions, back)}\n\n{made.paper_section(studies[0])}")
-    if "checklist" in pages:
-        made.write("checklist", checklist.filled(made.read("checklist"), study, studies))
-    if "claims" in pages:
-        claimed = findings_html([finding for finding in summary["findings"] if finding["paper"]])
-        made.write("claims", f"{HYPOTHESES}\n{first_page.block(claimed)}")
-    return made.render()
+    with Build(work, dict.fromkeys(pages, study), teaching=False) as made:
+        for page in {"index", "claims"} & set(pages):
+            made.write(page, "")  # in place of the book's own
+        summary = made.run_chapters(summarise)
+        made.write("index", f"{first_page.markdown(study, summary, cautions, back)}\n\n{made.paper_section(studies[0])}")
+        if "checklist" in pages:
+            made.write("checklist", checklist.filled(made.read("checklist"), study, studies))
+        if "claims" in pages:
+            claimed = findings_html([finding for finding in summary["findings"] if finding["paper"]])
+            made.write("claims", f"{HYPOTHESES}\n{first_page.block(claimed)}")
+        return made.render()
 
 
 def _pages(study: Study, studies: Sequence[str]) -> list[str]:

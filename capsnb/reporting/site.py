@@ -1,20 +1,25 @@
-"""The strict Jupyter Book build. As a Sphinx extension, it makes maths work offline and lists the methods."""
+"""The strict Jupyter Book build."""
 
-import shutil
 import subprocess
 import sys
-from importlib.resources import files
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from subprocess import DEVNULL, PIPE
 
 import yaml
 
-from capsnb import contents, methods
+from capsnb import contents
 from capsnb.reporting import chapters
 
-_MATHJAX = "tex-chtml-full.js"  # the bundle that loads nothing later but its fonts
-_METHODS_GO_HERE = "<!-- The build puts a section for each method here. -->"
-_METHOD = "### {0}\n\n```{{eval-rst}}\n.. automodule:: capsnb.methods.{0}\n   :members:\n```\n"
+_WAIT_AND_BUILD = """
+import capsnb.runtime
+capsnb.runtime.hurry()
+import jupyter_book.sphinx, myst_nb.sphinx_ext, sphinx_book_theme, sphinxcontrib.bibtex
+from jupyter_book.cli.main import main
+input()
+main()
+"""
 _ALWAYS = ["summary.json", "paper", "_static", "search.html", "searchindex.js", "genindex.html", "objects.inv"]
 
 
@@ -38,32 +43,21 @@ def prepare(work: Path, pages: list[str], teaching: bool) -> tuple[Path, Path]:
     return source, source / "_build" / "html"
 
 
-def render(source: Path) -> None:
+@contextmanager
+def started(source: Path) -> Iterator[subprocess.Popen]:
+    """Jupyter Book, which does its imports and then waits for `render`."""
+    command = [sys.executable, "-c", _WAIT_AND_BUILD, "build", ".", "-W", "--keep-going", "-q"]
+    with subprocess.Popen(command, cwd=source, stdin=PIPE, stdout=DEVNULL, stderr=PIPE) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def render(source: Path, process: subprocess.Popen) -> None:
     """Build the HTML. Any warning is a failure."""
-    command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build", "."]
-    done = subprocess.run([*command, "-W", "--keep-going", "-q"], cwd=source, capture_output=True, check=False)
-    if done.returncode:
-        raise RuntimeError("The pages failed to build.\n" + done.stderr.decode(errors="replace"))
+    _, errors = process.communicate(b"\n")
+    if process.returncode:
+        raise RuntimeError("The pages failed to build.\n" + errors.decode(errors="replace"))
     for file in source.glob("_build/html/_static/**/*.map"):  # the theme's source maps, which are half of its size
         file.unlink()
-
-
-def setup(app: Any) -> dict[str, bool]:
-    app.config.mathjax_path = f"mathjax/{_MATHJAX}"
-    app.connect("builder-inited", _copy_mathjax)
-    app.connect("source-read", _list_methods)
-    return {"parallel_read_safe": True}
-
-
-def _copy_mathjax(app: Any) -> None:
-    """Copy one MathJax bundle and its fonts, a fourteenth of what `sphinx-mathjax-offline` holds."""
-    package, target = Path(str(files("sphinx-mathjax-offline"))), Path(app.outdir, "_static", "mathjax")
-    fonts = "output/chtml/fonts/woff-v2"
-    shutil.copytree(package / "static/mathjax" / fonts, target / fonts, dirs_exist_ok=True)
-    shutil.copyfile(package / "static/mathjax" / _MATHJAX, target / _MATHJAX)
-
-
-def _list_methods(_app: Any, page: str, source: list[str]) -> None:
-    if page == "reference/api":
-        sections = [_METHOD.format(name) for name in contents.pages() if name in methods.__all__]
-        source[0] = source[0].replace(_METHODS_GO_HERE, "\n".join(sections))

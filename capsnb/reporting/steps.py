@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Mapping
-from concurrent.futures import Executor, Future, as_completed
+from concurrent.futures import Future, as_completed
 from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
@@ -13,7 +13,7 @@ import joblib
 
 from capsnb import contents, methods
 from capsnb.experiments.plans import STUDIES
-from capsnb.reporting import chapters, pages, paper, site
+from capsnb.reporting import kernels, pages, paper, site
 from capsnb.reporting.exports import write_tables
 from capsnb.reporting.methods import methods_paragraph
 from capsnb.study import Study
@@ -24,16 +24,21 @@ _READ_THE_SUMMARY = ("index", "claims")
 MOST_FRAMES, REPORT_FRAMES, SMOKE_FRAMES = 30, 10, 2  # for each explorer
 
 
-class Build:
-    """A copy of some of the book's pages under `work`, each with its study. Only the book is `teaching`."""
+class Build(ExitStack):
+    """A copy of some of the book's pages under `work`, each with its study. Only the book is `teaching`.
+
+    Use it in a `with` block, whose end stops its processes.
+    """
 
     def __init__(self, work: Path, studies: Mapping[str, Study], teaching: bool) -> None:
+        super().__init__()
         self.studies, self.teaching = studies, teaching
         self.source, self.html = site.prepare(work, list(studies), teaching)
         # A report's page of claims is another than the one that the chapters mean.
         self._absent = set(contents.pages()) - (set(studies) if teaching else set(studies) - {"claims"})
         self._exports = paper.Exports(self.html / "paper")
         (self.html / "paper").mkdir(parents=True)
+        self._sphinx = self.enter_context(site.started(self.source))
 
     def read(self, page: str) -> str:
         return (self.source / f"{page}.md").read_text(encoding="utf-8")
@@ -49,13 +54,12 @@ class Build:
         late = [page for page in notebooks if page in _READ_THE_SUMMARY]
         with ExitStack() as stack:
             parameters = {study: stack.enter_context(study.parameters()) for study in set(self.studies.values())}
-            pool = stack.enter_context(chapters.runners(min(joblib.cpu_count(), 4)))
+            submit = stack.enter_context(kernels.running(min(joblib.cpu_count(), 4)))
             wait, ended = stack.enter_context(waiting("Running the chapters", len(notebooks))), count(1)
 
             def start(page: str) -> Future:
-                job = self._start(pool, page, {} if "/" in page else parameters[self.studies[page]])
+                job = self._start(submit, page, {} if "/" in page else parameters[self.studies[page]])
                 job.add_done_callback(lambda _: wait.update(next(ended)))
-                stack.callback(job.cancel)  # if another chapter fails
                 return job
 
             jobs = [start(page) for page in notebooks if page not in late]
@@ -77,25 +81,25 @@ class Build:
     def render(self) -> Path:
         """Build the HTML, and return its folder."""
         with waiting("Writing the pages"):
-            site.render(self.source)
+            site.render(self.source, self._sphinx)
         return self.html
 
-    def _start(self, pool: Executor, page: str, parameters: dict[str, Any]) -> Future:
+    def _start(self, submit: kernels.Submit, page: str, parameters: dict[str, Any]) -> Future:
         """A chapter's findings are judged here, once, for its page and for the summary."""
         work = self.source.parent
-        variables = chapters.environment(work) | {"CAPSNB_FIGURES": str(self.html / f"{page}-figures")}
         frames = MOST_FRAMES if self.teaching else min(MOST_FRAMES, REPORT_FRAMES)
-        variables["CAPSNB_FRAMES"] = str(SMOKE_FRAMES if self.studies["index"].profile.name == "smoke" else frames)
-        variables.setdefault("OMP_NUM_THREADS", "1")  # the chapters fill the cores between them
-        if "/" not in page:
-            variables["CAPSNB_PAPER"] = str(work / page)
-        if page in _READ_THE_SUMMARY:
-            variables["CAPSNB_SUMMARY"] = str(self.html / "summary.json")
+        variables = {  # an empty one undoes that of the kernel's last chapter
+            "CAPSNB_FIGURES": str(self.html / f"{page}-figures"),
+            "CAPSNB_FRAMES": str(SMOKE_FRAMES if self.studies["index"].profile.name == "smoke" else frames),
+            "CAPSNB_PAPER": "" if "/" in page else str(work / page),
+            "CAPSNB_SUMMARY": str(self.html / "summary.json") if page in _READ_THE_SUMMARY else "",
+            "CAPSNB_FINDINGS": "",
+        }
         if page in methods.chapters_of(STUDIES):
             findings = [finding.to_json() for finding in methods.findings_of(page, self.studies[page])]
             (saved := work / f"{page}.json").write_text(json.dumps(findings), encoding="utf-8")
             variables["CAPSNB_FINDINGS"] = str(saved)
-        return pool.submit(chapters.execute, self.source / f"{page}.ipynb", parameters, variables)
+        return submit(self.source / f"{page}.ipynb", parameters, variables)
 
 
 def current_summary(study: Study) -> Summary:

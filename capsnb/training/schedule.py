@@ -54,7 +54,7 @@ def work_through(
     minutes = ceil(sum(seconds.values()) / 60)
     tell(f"Runs to make: {len(jobs)}, roughly {minutes:,} min on two cores. They are kept in {store.folder}")
     if any("clusters" in job.probes for job in jobs):
-        tell("The first time after an install, UMAP takes about two minutes more to compile itself.")
+        tell("The first time after an install, UMAP takes a minute or two more to compile itself.")
     with waiting("Starting", sum(seconds.values())) as wait:
         meter = Meter(seconds, store, wait)
         if scheduler:

@@ -11,7 +11,7 @@ import pytest
 
 import capsnb
 from capsnb import InputError, Study
-from capsnb.reporting import build, chapters
+from capsnb.reporting import build, kernels
 from capsnb.statuses import QUESTIONS
 
 CLASSES = ["<b>x</b>", "$a_b$", "{{ x }}", "a|b", "\\(番茄\\)"]
@@ -121,7 +121,7 @@ def test_a_failed_build_leaves_the_last_report_whole(report, tables, monkeypatch
         raise InputError("One line.")
 
     before = {file: file.read_bytes() for file in report.rglob("*") if file.is_file()}
-    monkeypatch.setattr(chapters, "execute", fail)
+    monkeypatch.setattr(kernels, "execute", fail)
     with pytest.raises(InputError, match="One line"):
         build(Study(scores=tables), "core", report)
     assert {file: file.read_bytes() for file in report.rglob("*") if file.is_file()} == before

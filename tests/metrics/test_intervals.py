@@ -85,3 +85,8 @@ def test_differences_are_paired():
     assert difference([run(200)], [run(220)], borrowed=[[run(100), run(130), run(160)]]).low < 0 < paired.low
     with pytest.raises(InputError, match="different test rows"):
         difference([run(1)], [run(1, 1 - labels)])
+
+
+@pytest.mark.parametrize(("spec", "text"), [(".0%", "0.0% (0.0% to 0.4%)"), (".2f", "0.000 (0.000 to 0.004)")])
+def test_rounding_never_leaves_an_interval_without_width(spec, text):
+    assert format(Estimate.of(0.0, lambda _alpha: (0.0, 0.004)), spec) == text

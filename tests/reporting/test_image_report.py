@@ -34,7 +34,7 @@ def test_a_report_on_two_classes_of_narrow_grey_images(patches, tmp_path):
 
 
 def test_a_report_without_the_core_study_doesnt_make_it(patches, tmp_path, monkeypatch):
-    monkeypatch.setattr(site, "render", lambda source: None)  # the other reports' tests cover Sphinx
+    monkeypatch.setattr(site, "render", lambda source, _: None)  # the other reports' tests cover Sphinx
     page = capsnb.report(
         patches(), "dr", tmp_path / "out", studies="routing", profile="smoke", store=tmp_path / "store"
     )
@@ -45,7 +45,7 @@ def test_a_report_without_the_core_study_doesnt_make_it(patches, tmp_path, monke
 def test_findings_are_judged_once_for_the_page_and_the_summary(tmp_path, monkeypatch):
     judged = []
     monkeypatch.setattr(roc, "judge", lambda *_: judged.append(1) or [Finding("id", "core", "supported", "Planted.")])
-    monkeypatch.setattr(site, "render", lambda source: shutil.copy(source / "roc.ipynb", source / "_build" / "html"))
+    monkeypatch.setattr(site, "render", lambda source, _: shutil.copy(source / "roc.ipynb", source / "_build" / "html"))
     monkeypatch.setattr(builder, "_pages", lambda *_: ["index", "roc"])
     frame = pd.DataFrame({"label": list("abab"), "a": [0.9, 0.4, 0.3, 0.2], "b": [0.1, 0.6, 0.7, 0.8]})
     out = capsnb.report(None, out=tmp_path / "out", scores={"mine": frame}, profile="smoke").parent

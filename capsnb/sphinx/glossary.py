@@ -1,4 +1,4 @@
-"""A Sphinx extension: each term of the glossary gets an anchor, and links to the section that explains it."""
+"""Each term of the glossary gets an anchor, and links to the section that explains it."""
 
 import re
 from typing import Any

@@ -1,0 +1,109 @@
+"""Run notebooks with papermill, side by side. Kernels are used again, since importing takes longer than most chapters."""
+
+import json
+import logging
+import os
+import re
+import subprocess
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from queue import SimpleQueue
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from jupyter_core.utils import run_sync
+
+from capsnb.errors import InputError
+from capsnb.reporting import chapters
+
+Submit = Callable[[Path, dict[str, Any], dict[str, str]], Future]  # a notebook, its parameters and its variables
+LONGEST_SOCKET_FOLDER = 90  # characters
+_OPTIONS = ["--HistoryManager.enabled=False", "--IPKernelApp.exec_lines=import capsnb.study, capsnb.display"]
+logging.getLogger("papermill").addHandler(logging.NullHandler())
+
+
+class Kernel(AsyncKernelManager):
+    """Papermill leaves its connection open when it is lent a kernel, so the kernel remembers it."""
+
+    connection: Any = None
+
+    def client(self, **options: Any) -> Any:
+        self.connection = super().client(**options)
+        return self.connection
+
+
+@contextmanager
+def running(count: int) -> Iterator[Submit]:
+    """Start kernels, and give a function that queues a notebook for them. Work that is left at the end is stopped."""
+    idle: SimpleQueue[Kernel] = SimpleQueue()
+    pool = ThreadPoolExecutor(count)
+
+    def run(notebook: Path, parameters: dict[str, Any], variables: dict[str, str]) -> None:
+        kernel = idle.get()
+        try:
+            execute(kernel, notebook, parameters, variables)
+        finally:
+            idle.put(kernel)
+
+    with ExitStack() as stack:
+        stack.callback(pool.shutdown)
+        for _ in range(count):
+            idle.put(stack.enter_context(_started()))
+        stack.callback(pool.shutdown, wait=False, cancel_futures=True)
+        yield lambda *arguments: pool.submit(run, *arguments)
+
+
+@contextmanager
+def _started() -> Iterator[Kernel]:
+    """It listens on files where it can, so that no two kernels race for a port."""
+    with TemporaryDirectory(prefix="capsnb-", ignore_cleanup_errors=True) as folder:
+        variables = {"OMP_NUM_THREADS": "1"} | chapters.environment(Path(folder))  # the kernels fill the cores
+        specs = KernelSpecManager(kernel_dirs=[f"{folder}/.jupyter/kernels"])
+        on_files = os.name == "posix" and len(folder) < LONGEST_SOCKET_FOLDER
+        sockets = {"transport": "ipc", "ip": f"{folder}/k"} if on_files else {}
+        kernel = Kernel(kernel_name="python3", kernel_spec_manager=specs, **sockets)
+        quiet = dict.fromkeys(("stdout", "stderr"), subprocess.DEVNULL)
+        run_sync(kernel.start_kernel)(env=variables, extra_arguments=_OPTIONS, cwd=folder, **quiet)
+        try:
+            yield kernel
+        finally:
+            run_sync(kernel.shutdown_kernel)(now=True)
+
+
+def execute(kernel: Kernel, notebook: Path, parameters: dict[str, Any], variables: dict[str, str]) -> None:
+    """Run a notebook in place, with these variables in its environment."""
+    import nbformat
+    import papermill
+
+    opened = nbformat.read(notebook, as_version=4)
+    first = nbformat.v4.new_code_cell(_start_afresh(notebook.parent, variables), metadata={"tags": ["remove-cell"]})
+    opened.cells.insert(0, first)
+    nbformat.write(opened, notebook)
+    plain = json.loads(json.dumps(parameters, default=os.fspath))
+    options = {"kernel_name": "python3", "progress_bar": False, "request_save_on_cell_execute": False, "km": kernel}
+    try:
+        papermill.execute_notebook(notebook, notebook, plain, **options)
+    except papermill.PapermillExecutionError as error:
+        if error.ename == InputError.__name__:
+            raise InputError(error.evalue) from None
+        detail = re.sub(r"\x1b\[[\d;]*m", "", "\n".join(error.traceback))
+        raise RuntimeError(f"The chapter {notebook.stem} failed.\n{detail}") from None
+    finally:
+        if kernel.connection:
+            kernel.connection.stop_channels()
+
+
+def _start_afresh(folder: Path, variables: dict[str, str]) -> str:
+    """A first cell that makes a used kernel as good as new, but for its imports and their caches."""
+    return f"""import gc
+gc.collect()
+gc.freeze()  # what is still alive stays, and needn't be looked through again
+gc.set_threshold(100_000)  # a figure is many small objects
+%reset -f
+import os
+os.chdir({str(folder)!r})
+os.environ.update({variables!r})"""

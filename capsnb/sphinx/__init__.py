@@ -1,0 +1,1 @@
+"""The Sphinx extensions that `_config.yml` names."""
