@@ -123,6 +123,12 @@ def left_out_notes(reasons: Mapping[str, str], of: str = "") -> list[str]:
 
 
 def failure_warnings(runs: Iterable[Run]) -> list[str]:
-    """A sentence for each run that failed to learn."""
-    flagged = [(run.spec.title if run.spec else run.name, run.flag) for run in runs if run.flag]
-    return [f"The run “{title}” {flag}, so it supports no finding." for title, flag in flagged]
+    """A sentence for each way in which runs failed to learn."""
+    titles: dict[str, list[str]] = {}
+    for run in runs:
+        if run.flag:
+            titles.setdefault(run.flag, []).append(f"“{run.spec.title if run.spec else run.name}”")
+    return [
+        f"{'Each of the runs' if len(names) > 1 else 'The run'} {', '.join(names)} {flag}, so it supports no finding."
+        for flag, names in titles.items()
+    ]

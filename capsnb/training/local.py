@@ -1,9 +1,12 @@
 """Make runs side by side in processes on this machine, which write straight to the store."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, wait
+from contextlib import redirect_stderr
 from dataclasses import replace
 from functools import cache
+from io import StringIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -62,6 +65,7 @@ def side_by_side(
                 make(pool, {place: _untimed(job) for place, job in enumerate(jobs) if job not in meter.finished})
                 for place, job in enumerate(jobs):
                     make(pool, {} if job in meter.finished else {place: job})
+                pool.shutdown()
                 return
             except loky.BrokenProcessPool:
                 continue
@@ -76,6 +80,10 @@ def _untimed(job: Job) -> Job:
 
 
 def _task(job: Job, place: int, folder: str, store: Store, given: Any, weights: bool) -> None:
+    from capsnb.nets.backend import start_training
+
+    with redirect_stderr(StringIO() if place else sys.stderr):  # one worker names the device for all
+        start_training()
     shares = np.memmap(Path(folder, "shares"), np.float32, "r+")
     try:
         with store.lock(job.spec.key).acquire(blocking=False):
