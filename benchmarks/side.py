@@ -12,7 +12,7 @@ WARM_UP, BATCHES = 4, 8  # the warm-up traces and allocates everything
 
 
 def rate(work: Callable[..., object], *inputs: object) -> float:
-    """Images a second, from batch to batch. The end of a call is left out: it can wait seconds for `tf.data`'s tuner."""
+    """Images a second, from batch to batch. A call's end is left out: it can wait seconds for `tf.data`'s tuner."""
     from keras.callbacks import Callback
 
     ends: list[float] = []

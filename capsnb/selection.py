@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from capsnb.data.named import NAMED
 from capsnb.errors import MissingEvidence, choose
 from capsnb.evidence import Evidence, Probe, Run, Scored
 from capsnb.metrics.confusion import measure
@@ -46,10 +47,14 @@ def require_models(study: Evidence, what: str) -> None:
 def require_images(study: Evidence, rows: Any, side: int | None = None) -> np.ndarray:
     """The images of these rows, as from `Study.images`."""
     if (images := study.images(rows, side) if side else study.images(rows)) is None:
-        name = study.card.name
-        reason = f"Get them with: capsnb data fetch {name}" if study.card.shape else "This study has only scores."
-        raise MissingEvidence(f"This needs the images. {reason}")
+        reason = how_to_get(study.card.name) if study.card.shape else "This study has only scores."
+        raise MissingEvidence(f"This needs the images. {reason}".strip())
     return images
+
+
+def how_to_get(name: str) -> str:
+    """The command that downloads a set's images, if there is one."""
+    return f"Get them with: capsnb data fetch {name}" if name in NAMED else ""
 
 
 def pick_model(study: Evidence, found: Mapping[str, Any], model: str | None, lacking: str = "") -> str:

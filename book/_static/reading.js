@@ -20,6 +20,12 @@ addEventListener("DOMContentLoaded", () => {
     showWhile(image, button, () => image.clientWidth < 0.8 * fullWidth);
   }
 
+  // A name such as Early_blight may wrap at its underscores.
+  for (const cell of document.querySelectorAll(".capsnb-table tbody th")) {
+    const parts = cell.textContent.split(/(?<=_)(?!_)/);
+    cell.replaceChildren(...parts.flatMap((part) => [part, document.createElement("wbr")]));
+  }
+
   for (const table of document.querySelectorAll(".capsnb-table, article .pst-scrollable-table-container")) {
     const note = hint("This table has more columns. Scroll sideways →");
     table.before(note);

@@ -7,7 +7,7 @@ from typing import Any
 from capsnb.display.outputs import say
 from capsnb.errors import MissingEvidence
 from capsnb.evidence import Run
-from capsnb.selection import failure_warnings, left_out_notes
+from capsnb.selection import failure_warnings, how_to_get, left_out_notes
 
 
 @contextmanager
@@ -23,7 +23,7 @@ def stand_in(study: Any) -> Any:
     """The `Study` to draw pictures from: this one, or with a word on why, the embedded digits."""
     if study.pictured is not study:
         name = study.card.name
-        say(f"The {name} images aren't at hand, so the pictures show digits. Get them with: capsnb data fetch {name}")
+        say(f"The {name} images aren't at hand, so the pictures show digits. {how_to_get(name)}".strip())
     return study.pictured
 
 

@@ -82,7 +82,7 @@ def plot_gallery(study: Evidence, ax: Where = None, *, model: str | None = None,
     require(len(wrong), f"{run.name} makes no such mistake")
     shown, names = run.test.where(wrong[:MOST_PICTURED]), class_labels(study.classes, 15)
     titles = [
-        f"{label(str(file).rpartition('/')[2], 21)}\nlabel: {names[true]}\nsaid: {names[said]} {sure:.2f}"
+        f"{label(str(file).rpartition('/')[2], 21)}\nlabel: {names[true]}\nsaid: {names[said]} ({sure:.2f})"
         for file, true, said, sure in zip(
             row_names(study, shown.rows), shown.labels, shown.predicted, confidence, strict=False
         )

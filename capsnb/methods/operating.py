@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from math import isfinite
+from math import isfinite, log10
 from typing import Any
 
 import numpy as np
@@ -52,7 +52,7 @@ def table(study: Evidence) -> pd.DataFrame:
         f"To find {share:.0%} of “{name}”, with 95% intervals.",
         f"The thresholds were chosen on {next(iter(points.values())).chosen_on}.",
         "" if study.asked.sensitivity else "This is an example. Set your own with --sensitivity CLASS=0.95.",
-        formats=dict.fromkeys(keys[1:], ".0%"),
+        formats=dict.fromkeys(keys[1:], ".0%") | {"threshold": _enough_digits(*points.values())},
     )
 
 
@@ -66,7 +66,7 @@ def referral_table(study: Evidence) -> pd.DataFrame:
         ["model", "tested on"],
         f"To keep the errors within {100 * allowed:g}%, with 95% intervals. A dash means that no threshold does.",
         "" if study.asked.max_error else "This is an example. Set your own with --max-error.",
-        formats={"answered": ".0%", "error": ".1%"},
+        formats={"threshold": _enough_digits(*points.values()), "answered": ".0%", "error": ".1%"},
     )
 
 
@@ -124,7 +124,8 @@ def in_words(study: Evidence, model: str) -> Iterator[str]:
             f"and raises a false alarm on {point.specificity.scaled(-1, 1):.0%} of the others."
             for where, point in points.items()
         )
-        rule = f"To find {100 * share:g}% of “{name}”, report it from a score of {points[TEST_ROWS].threshold:.3g}."
+        least = format(points[TEST_ROWS].threshold, _enough_digits(points[TEST_ROWS]))
+        rule = f"To find {100 * share:g}% of “{name}”, report it from a score of {least}."
         is_known = isfinite(points[TEST_ROWS].sensitivity.value)
         yield " ".join([rule, *results]) if is_known else f"There are too few “{name}” to choose and test a threshold."
     if allowed := study.asked.max_error:
@@ -135,7 +136,8 @@ def in_words(study: Evidence, model: str) -> Iterator[str]:
             for where, point in referrals.items()
         )
         threshold = referrals[TEST_ROWS].threshold
-        rule = f"To keep errors within {100 * allowed:g}%, a person takes each case that scores below {threshold:.3g}."
+        least = format(threshold, _enough_digits(referrals[TEST_ROWS]))
+        rule = f"To keep errors within {100 * allowed:g}%, a person takes each case that scores below {least}."
         never = f"No threshold keeps the errors of {model} within {100 * allowed:g}%. Pass every case to a person."
         yield " ".join([rule, *results]) if isfinite(threshold) else never
 
@@ -225,3 +227,9 @@ def _points(study: Evidence, model: str) -> dict[str, OperatingPoint]:
 
 def _referrals(study: Evidence, model: str) -> dict[str, Referral]:
     return {where: referral(run, study.asked.max_error or EXAMPLE_ERROR) for where, run in _runs(study, model).items()}
+
+
+def _enough_digits(*points: OperatingPoint | Referral) -> str:
+    """A format for their thresholds. A sure model's lie so near 1 that three digits would round them to it."""
+    nines = [int(-log10(1 - point.threshold)) for point in points if 0 < point.threshold < 1]
+    return f".{3 + max(nines, default=0)}g"

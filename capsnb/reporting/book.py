@@ -32,9 +32,13 @@ def build_book(out: str | os.PathLike[str]) -> Path:
             openings[page] += f'<p class="capsnb-setting">{escape(shown[page].opening)}</p>'
         made.run_chapters(reference.summary, openings)
         append(made.source / "index.ipynb", made.paper_section())
+        made.start_rendering()
+        reports = {
+            name: write_report(reference.book_study(name), ["core"], Path(work, name), _warnings(name), _BACK)
+            for name in REPORTS
+        }
         html = made.render()
-        for name in REPORTS:
-            report = write_report(reference.book_study(name), ["core"], Path(work, name), _warnings(name), _BACK)
+        for name, report in reports.items():
             report.rename(html / name)
         folder.publish(html, target)
     return target / "index.html"

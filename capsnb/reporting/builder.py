@@ -71,7 +71,9 @@ def write_report(
         for page in {"index", "claims"} & set(pages):
             made.write(page, "")  # in place of the book's own
         summary = made.run_chapters(summarise)
-        made.write("index", f"{first_page.markdown(study, summary, cautions, back)}\n\n{made.paper_section(studies[0])}")
+        made.write(
+            "index", f"{first_page.markdown(study, summary, cautions, back)}\n\n{made.paper_section(studies[0])}"
+        )
         if "checklist" in pages:
             made.write("checklist", checklist.filled(made.read("checklist"), study, studies))
         if "claims" in pages:

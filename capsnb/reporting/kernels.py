@@ -1,4 +1,4 @@
-"""Run notebooks with papermill, side by side. Kernels are used again, since importing takes longer than most chapters."""
+"""Run notebooks side by side with papermill. Kernels are reused, since imports take longer than most chapters."""
 
 import json
 import logging

@@ -3,7 +3,7 @@
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
 
@@ -45,13 +45,20 @@ def prepare(work: Path, pages: list[str], teaching: bool) -> tuple[Path, Path]:
 
 @contextmanager
 def started(source: Path) -> Iterator[subprocess.Popen]:
-    """Jupyter Book, which does its imports and then waits for `render`."""
+    """Jupyter Book, which does its imports and then waits for `go` or `render`."""
     command = [sys.executable, "-c", _WAIT_AND_BUILD, "build", ".", "-W", "--keep-going", "-q"]
-    with subprocess.Popen(command, cwd=source, stdin=PIPE, stdout=DEVNULL, stderr=PIPE) as process:
+    with subprocess.Popen(command, cwd=source, bufsize=0, stdin=PIPE, stdout=DEVNULL, stderr=PIPE) as process:
         try:
             yield process
         finally:
             process.kill()
+
+
+def go(process: subprocess.Popen) -> None:
+    """Start the build, and don't wait for it."""
+    if process.stdin:
+        with suppress(BrokenPipeError):  # it has failed already, and `render` will say why
+            process.stdin.write(b"\n")
 
 
 def render(source: Path, process: subprocess.Popen) -> None:

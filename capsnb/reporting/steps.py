@@ -78,6 +78,10 @@ class Build(ExitStack):
         """The first page's last section, whose methods paragraph is about the `described` study."""
         return paper.section(self.html, methods_paragraph(self.studies["index"], described), self._exports.figures)
 
+    def start_rendering(self) -> None:
+        """Let `render`'s work go on beside other work. The pages must be final."""
+        site.go(self._sphinx)
+
     def render(self) -> Path:
         """Build the HTML, and return its folder."""
         with waiting("Writing the pages"):

@@ -1,15 +1,17 @@
 """The findings of "How good is it?" on models whose faults are planted, and the summary that gathers them."""
 
 import json
+import re
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from capsnb import InputError
+from capsnb import InputError, Study
 from capsnb.asked import Asked
+from capsnb.drawing.tables import as_text
 from capsnb.evidence import TEST, Card, Run, Scored
-from capsnb.methods import findings_of
+from capsnb.methods import findings_of, operating
 from capsnb.summary import summarise
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -96,3 +98,12 @@ def test_only_the_named_studies_are_summarised():
     assert (summary["models"], summary["findings"]) == ({}, [])
     with pytest.raises(InputError, match="confusion"):
         findings_of("confuson", evidence(run("m")))
+
+
+def test_a_threshold_near_one_is_printed_with_the_digits_that_it_needs():
+    labels = np.arange(400) % 2
+    chances = 1 - 10 ** np.random.default_rng(0).normal(-3 - 2 * labels, 0.3)
+    study = Study.from_arrays(labels, {"m": chances}, sensitivity="1=0.9")
+    printed = float(re.search(r"from a score of ([\d.]+\d)", next(operating.in_words(study, "m")))[1])
+    assert np.mean(chances[labels == 1] >= printed) == pytest.approx(0.9, abs=0.02)
+    assert float(as_text(operating.table(study))["threshold"].iloc[0]) == printed
