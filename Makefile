@@ -30,6 +30,8 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks
 	$(BIN)/python -m benchmarks.release
 	$(BIN)/python -m benchmarks.scores
+	$(BIN)/python -m benchmarks.photographs
+	test -z "$(CAPSNB_DATA)" || $(BIN)/python -m benchmarks.accuracy
 
 # The tests again, with the oldest version that pyproject.toml allows of each package that it names
 floors: $(READY)
