@@ -1,7 +1,8 @@
 """One class against the rest: ROC and PR curves, their areas, and thresholds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -136,7 +137,7 @@ def _class_draws(scored: Scored, index: int, measure: Callable[[Curve], np.ndarr
     even = np.searchsorted(exact.hits, np.linspace(0, exact.hits[-1], 40))
     kept = exact.thresholds[np.unique(np.r_[0, corners[:: len(corners) // 200 + 1], even, len(rises)])]
     cells = np.searchsorted(-kept, -scores) + len(kept) * positive
-    totals = bootstrap(scored.labels, scored.groups).totals(cells, 2 * len(kept))
+    totals = bootstrap(scored.labels, scored.groups).counts(cells, 2 * len(kept))
     false_alarms, hits = (side.cumsum(1) for side in np.split(totals, 2, axis=1))
     draws = measure(Curve(kept, hits, false_alarms))
     return np.clip(draws - draws[..., :1] + np.expand_dims(measure(exact), -1), 0, 1)
@@ -145,19 +146,24 @@ def _class_draws(scored: Scored, index: int, measure: Callable[[Curve], np.ndarr
 def accepted(run: Run, index: int, cost: float | None = None) -> np.ndarray:
     """1 for each test image that passes a class's threshold, chosen on other rows. NaN where none could be chosen."""
     run = ranked(run)
-    passed = np.empty(len(run.test.labels))
-    for chooser, mask in folds(run):
+    return _accepted(run.test, folds(run), index, cost)
+
+
+def _accepted(test: Scored, parts: Iterable[tuple[Scored, Any]], index: int, cost: float | None = None) -> np.ndarray:
+    passed = np.empty(len(test.labels))
+    for chooser, mask in parts:
         threshold = curve(chooser.labels == index, chooser.scores[:, index]).threshold(cost)
-        passed[mask] = np.nan if np.isnan(threshold) else run.test.scores[mask, index].astype(float) >= threshold
+        passed[mask] = np.nan if np.isnan(threshold) else test.scores[mask, index].astype(float) >= threshold
     return passed
 
 
 def half_total_error_draws(run: Run) -> np.ndarray:
     """Draws of the mean of the miss rate and the false positive rate, averaged over classes."""
-    test, by_class = run.test, []
+    run = ranked(run)
+    test, parts, by_class = run.test, folds(run), []
     for index in range(test.scores.shape[1]):
-        passed = accepted(run, index)
+        passed = _accepted(test, parts, index)
         cells = np.where(np.isnan(passed), 4, 2 * (test.labels == index) + passed).astype(int)
-        rejected, false_alarms, misses, hits, _ = bootstrap(test.labels, test.groups).totals(cells, 5).T
+        rejected, false_alarms, misses, hits, _ = bootstrap(test.labels, test.groups).counts(cells, 5).T
         by_class.append((ratio(false_alarms, false_alarms + rejected) + ratio(misses, misses + hits)) / 2)
     return average(by_class, 0)

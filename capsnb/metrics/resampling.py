@@ -69,12 +69,22 @@ class Bootstrap:
             share = rng.gamma(len(members), 1 / len(members), RESAMPLES) if len(present) > 1 else 1
             weights.append(np.column_stack([np.ones(n), counts * (share * n / picks)]))
         self.unit, self.weights = block[unit], np.concatenate(weights)
+        self.rows = np.bincount(self.unit) @ self.weights  # in each draw
 
     def totals(self, columns: np.ndarray, width: int, values: np.ndarray | None = None) -> np.ndarray:
         """Draws of `np.bincount(columns, values, width)`, shaped (1 + RESAMPLES, width)."""
         values = np.ones(len(columns)) if values is None else np.asarray(values, float)
         table = sparse.csr_array((values, (columns, self.unit)), shape=(width, len(self.weights)))
         return (table @ self.weights).T
+
+    def counts(self, columns: np.ndarray, width: int) -> np.ndarray:
+        """`totals` of ones. The fullest column is found by subtraction, which with many classes skips most rows."""
+        fullest = np.bincount(columns).argmax()
+        rest = columns != fullest
+        table = sparse.csr_array((np.ones(rest.sum()), (columns[rest], self.unit[rest])), (width, len(self.weights)))
+        counts = table @ self.weights
+        counts[fullest] = self.rows - counts.sum(0)
+        return counts.T
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         """Draws of the mean of one value for each image. NaN leaves an image out."""

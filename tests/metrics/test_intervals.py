@@ -90,3 +90,11 @@ def test_differences_are_paired():
 @pytest.mark.parametrize(("spec", "text"), [(".0%", "0.0% (0.0% to 0.4%)"), (".2f", "0.000 (0.000 to 0.004)")])
 def test_rounding_never_leaves_an_interval_without_width(spec, text):
     assert format(Estimate.of(0.0, lambda _alpha: (0.0, 0.004)), spec) == text
+
+
+@given(st.integers(0, 999), st.booleans())
+def test_counts_by_subtraction_equal_the_plain_totals(seed, grouped):
+    rng = np.random.default_rng(seed)
+    resamples = bootstrap(rng.integers(3, size=40), rng.integers(8, size=40) if grouped else None)
+    columns = rng.binomial(4, rng.random(), 40)
+    assert resamples.counts(columns, 5) == pytest.approx(resamples.totals(columns, 5), abs=1e-10)
