@@ -10,6 +10,15 @@ from capsnb.metrics import measure_model
 from capsnb.waiting import waiting
 
 FORMAT = 1
+HEADLINES = {
+    "accuracy": "Accuracy",
+    "balanced_accuracy": "Balanced accuracy",
+    "mcc": "MCC",
+    "macro_f1": "Macro F1",
+    "roc_auc": "ROC area",
+    "average_precision": "PR area",
+}
+RATES = ("precision", "sensitivity", "specificity")
 
 
 @waiting("Measuring the models")
@@ -32,6 +41,14 @@ def answered(study: Evidence, studies: Collection[str] = ("core",)) -> dict[str,
         return {"answer": None, "checks": []}
     found = checks.run_checks(study, studies)
     return {"answer": checks.answer(study, found), "checks": [check.to_json() for check in found]}
+
+
+def written(estimate: dict[str, float | None], dash: str = " to ") -> str:
+    """An estimate from a summary, as text."""
+    value, low, high = (estimate[end] for end in ("value", "low", "high"))
+    if value is None:
+        return "undefined"
+    return f"{value:.3f}" + ("" if low is None else f" ({low:.3f}{dash}{high:.3f})")
 
 
 def _model(study: Evidence, name: str) -> dict[str, Any]:

@@ -29,3 +29,6 @@ def main() -> None:
     except (InputError, OSError) as error:
         print("capsnb:", *str(error).splitlines(), file=sys.stderr)
         sys.exit(2)
+    except ModuleNotFoundError as error:
+        print(f"capsnb: This needs {error.name}, which is missing. Run `pip install .` in the clone.", file=sys.stderr)
+        sys.exit(2)

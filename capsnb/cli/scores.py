@@ -64,7 +64,7 @@ def _show(summary: dict[str, Any]) -> None:
     from rich.table import Table as Grid
 
     from capsnb.checks import in_lines
-    from capsnb.reporting.exports import HEADLINES, RATES, written
+    from capsnb.summary import HEADLINES, RATES, written
     from capsnb.verdicts import Finding
 
     console = Console(markup=False, emoji=False, highlight=False)

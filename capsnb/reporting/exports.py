@@ -7,16 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from capsnb.data.sheets import as_text
+from capsnb.summary import HEADLINES, RATES, written
 
-HEADLINES = {
-    "accuracy": "Accuracy",
-    "balanced_accuracy": "Balanced accuracy",
-    "mcc": "MCC",
-    "macro_f1": "Macro F1",
-    "roc_auc": "ROC area",
-    "average_precision": "PR area",
-}
-RATES = ("precision", "sensitivity", "specificity")
 _STACKED = r"\begin{tabular}[t]{@{}r@{}}%s \\ \scriptsize %s\end{tabular}"
 _LATEX = str.maketrans(
     {mark: f"\\{mark}" for mark in "&%$#_{}"}
@@ -38,14 +30,6 @@ def write_tables(summary: dict[str, Any], folder: str | PathLike) -> list[Path]:
                 _list(rows) if name in ("findings", "checks") else _tabular(header, rows), encoding="utf-8"
             )
     return paths
-
-
-def written(estimate: dict[str, float | None], dash: str = " to ") -> str:
-    """An estimate from a summary, as text."""
-    value, low, high = (estimate[end] for end in ("value", "low", "high"))
-    if value is None:
-        return "undefined"
-    return f"{value:.3f}" + ("" if low is None else f" ({low:.3f}{dash}{high:.3f})")
 
 
 def _tables(summary: dict[str, Any]) -> dict[str, tuple[list[str], list[list[Any]]]]:

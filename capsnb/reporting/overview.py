@@ -18,7 +18,7 @@ from capsnb.metrics import Estimate
 from capsnb.papers import reference
 from capsnb.papers.highlights import highlights
 from capsnb.papers.results import draw_ladder
-from capsnb.reporting.exports import HEADLINES
+from capsnb.summary import HEADLINES
 
 Summary = Mapping[str, Any]
 ORDER = ("contradicted", "not reproduced here", "supported", "inconclusive", "not assessed")
