@@ -108,8 +108,11 @@ def test_every_page_works_from_disk_in_firefox(book, firefox):
         const last = JSON.parse(explorer.dataset.frames).at(-1)[0];
         if (explorer.querySelector("img").getAttribute("src") !== last) faults.push(explorer);
       }
-      await Promise.all([...document.querySelectorAll("article img")].map(image => image.decode()));
-      return faults.map(element => element.textContent).join();
+      for (const image of document.querySelectorAll("article img")) {
+        if (!image.complete) await new Promise(done => (image.onload = image.onerror = done));
+        if (!image.naturalWidth) faults.push(image);
+      }
+      return faults.map(element => element.outerHTML).join();
     })()"""
     for name in contents.pages():
         assert not firefox.evaluate(book / f"{name}.html", faults), name
