@@ -33,10 +33,11 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks.photographs
 	test -z "$(CAPSNB_DATA)" || $(BIN)/python -m benchmarks.accuracy
 
-# The tests again, with the oldest version that pyproject.toml allows of each package that it names
+# The tests again, with the oldest version that pyproject.toml allows of each package that it names.
+# JupyterLab draws ipywidgets 7 only through an older extension.
 floors: $(READY)
 	$(BIN)/uv venv --quiet --clear _build/floors
-	$(BIN)/uv pip install --quiet --python _build/floors --resolution lowest-direct --editable ".[dev]"
+	$(BIN)/uv pip install --quiet --python _build/floors --resolution lowest-direct --editable ".[dev]" jupyterlab-widgets==1.1.11
 	_build/floors/bin/python -m pytest -q -n 2 --dist loadfile $(TESTS)
 
 # The first test fails unless TensorFlow works on a GPU, which the others and the notebooks then use too.

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell
 
 from capsnb import contents
 from capsnb.display.outputs import WIDGET
+from capsnb.errors import InputError
 from capsnb.reporting import chapters
 from capsnb.runtime import book_folder
 
@@ -21,6 +23,7 @@ _HINT = "<p><em>Run the cells to bring the controls back.</em></p>"
 
 def launch(folder: Path, options: Sequence[str]) -> None:
     """Serve a working copy until JupyterLab is shut down. `options` are JupyterLab's."""
+    _check_widgets()
     working_copy(folder)
     os.environ.update(chapters.environment(folder))
     from jupyterlab.labapp import LabApp
@@ -62,6 +65,12 @@ def drop_widgets(model: dict[str, Any], **_: Any) -> None:
         data = output.get("data", {})
         if 'class="capsnb' in (html := "".join(data.get("text/html", ""))) and data.pop(WIDGET, None):
             data["text/html"] = _HINT + html
+
+
+def _check_widgets() -> None:
+    """We allow ipywidgets 7 for Colab's sake. pip may pair it with a JupyterLab extension that draws only version 8."""
+    if version("ipywidgets").startswith("7.") and not version("jupyterlab_widgets").startswith("1."):
+        raise InputError("This JupyterLab can't draw the controls of ipywidgets 7. Run: pip install -U ipywidgets")
 
 
 def _folded(cell: NotebookNode) -> Iterator[NotebookNode]:

@@ -92,7 +92,8 @@ import capsnb, numpy as np
 np.savez("scores", **{{n: capsnb.load_model(n + ".keras").predict(np.load("x.npy"), verbose=0) for n in {NAMES}}})
 """
     done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True, check=True)
-    assert "I0000" not in done.stderr
+    logged = [line for line in done.stderr.splitlines() if "I0000" in line]
+    assert all("Compiled cluster using XLA" in line for line in logged)  # TensorFlow 2.20 logs this at any level
     for name, (model, _) in models.items():
         np.testing.assert_allclose(np.load(tmp_path / "scores.npz")[name], model.predict(x, verbose=0), atol=1e-5)
 
