@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from importlib.metadata import version
 
 import numpy as np
 import pytest
@@ -92,8 +93,10 @@ import capsnb, numpy as np
 np.savez("scores", **{{n: capsnb.load_model(n + ".keras").predict(np.load("x.npy"), verbose=0) for n in {NAMES}}})
 """
     done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True, check=True)
-    logged = [line for line in done.stderr.splitlines() if "I0000" in line]
-    assert all("Compiled cluster using XLA" in line for line in logged)  # TensorFlow 2.20 logs this at any level
+    logged = done.stderr.splitlines()
+    if version("tensorflow").startswith("2.20."):  # it logs this line at any level
+        logged = [line for line in logged if "Compiled cluster using XLA" not in line]
+    assert not [line for line in logged if "I0000" in line]
     for name, (model, _) in models.items():
         np.testing.assert_allclose(np.load(tmp_path / "scores.npz")[name], model.predict(x, verbose=0), atol=1e-5)
 
