@@ -10,6 +10,7 @@ import numpy as np
 from keras import ops
 
 from capsnb.errors import check_counts
+from capsnb.nets import fast
 from capsnb.nets.features import Conv
 
 Tensor = Any
@@ -40,18 +41,35 @@ def em_route(
     for step in range(iterations):
         # M-step: each parent's mean, variance and activation, from the votes assigned to it
         amount = ops.sum(weights, 0)  # (j, 1, n)
-        shares = weights / (amount + EPSILON)
-        mean = ops.sum(shares * votes, 0)  # (j, 16, n)
-        squares = ops.square(votes - mean)
-        variance = ops.sum(shares * squares, 0) + VARIANCE_FLOOR
+        mean, variance = moments(votes, weights / (amount + EPSILON))  # (j, 16, n)
+        variance = variance + VARIANCE_FLOOR
         log_spread = 0.5 * ops.sum(ops.log(variance), 1, keepdims=True)  # (j, 1, n)
         cost = (16 * beta_u + log_spread) * amount * (DATA_PER_PARENT / usual)
         logit = 0.01 * (1 - 0.95 ** (step + 1)) * (BETA_A_UNIT * beta_a - cost)
         if step < iterations - 1:
             # E-step: each child shares itself among every parent that sees it, at whatever position
-            fit = ops.log_sigmoid(logit) - log_spread - ops.sum(squares * (0.5 / variance), 2, keepdims=True)
+            fit = ops.log_sigmoid(logit) - log_spread - 0.5 * distances(votes, mean, variance)
             weights = activations * ops.exp(fit - _over_windows(ops.logsumexp(fit, 1), windows))  # (i, j, 1, n)
     return mean, ops.sigmoid(logit)
+
+
+def moments(votes: Tensor, shares: Tensor) -> tuple[Tensor, Tensor]:
+    """The weighted mean and variance of each parent's votes."""
+    if fast.enabled():
+        from capsnb.nets.fast import gaussians
+
+        return gaussians.moments(votes, ops.broadcast_to(shares, (*votes.shape[:2], 1, ops.shape(votes)[3])))
+    mean = ops.sum(shares * votes, 0)
+    return mean, ops.sum(shares * ops.square(votes - mean), 0)
+
+
+def distances(votes: Tensor, mean: Tensor, variance: Tensor) -> Tensor:
+    """Each vote's squared distance from its parent's mean, in deviations."""
+    if fast.enabled():
+        from capsnb.nets.fast import gaussians
+
+        return gaussians.distances(votes, mean, variance)
+    return ops.sum(ops.square(votes - mean) / variance, 2, keepdims=True)
 
 
 def _over_windows(fit: Tensor, windows: np.ndarray) -> Tensor:

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from capsnb.nets import build_model, fast, features, load_model, optimiser, vectors
+from capsnb.nets import build_model, fast, features, load_model, matrices, optimiser, vectors
 
 tf = pytest.importorskip("tensorflow")
 
@@ -72,6 +72,18 @@ def test_routing_without_votes(counts, iterations, block):
         got = value_and_gradients(lambda: routing.route_without_votes(u, kernel, iterations, vectors.squash), u, kernel)
     plain = value_and_gradients(lambda: vectors.route(tf.einsum("bid,jdik->bijk", u, kernel), iterations)[0], u, kernel)
     assert_equal(got, plain)
+
+
+@pytest.mark.parametrize(("size", "stride", "iterations"), [(3, 2, 2), (2, 1, 3), (0, 1, 2)])
+@pytest.mark.parametrize("activation", [0.5, 1e-8])  # so faint that the shares sum to less than 1
+def test_em_routing(monkeypatch, size, stride, iterations, activation):
+    layer, results = matrices.MatrixCapsules(3, size, stride, iterations, seed=0), []
+    capsules = tf.concat([normal(0, 2, 5, 7, 2, 16), activation * tf.sigmoid(normal(1, 2, 5, 7, 2, 1))], -1)
+    layer.build(capsules.shape)
+    for switch in "10":
+        monkeypatch.setenv("CAPSNB_FAST", switch)
+        results.append(value_and_gradients(lambda: layer(capsules), capsules, *(w.value for w in layer.weights)))
+    assert_equal(*results, tolerance=2e-4)
 
 
 @pytest.mark.parametrize("shape", [(1, 5, 3, 7), (6, 11, 8), (9, 1)])
