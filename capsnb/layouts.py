@@ -105,13 +105,14 @@ def _cnnwp(spec: ModelSpec, classes: int) -> list[Stage]:
 
 
 def _capsem(spec: ModelSpec, classes: int) -> list[Stage]:
+    kernel, conv1, conv2, hidden2 = (7, 128, 256, 64) if spec.enlarged else (5, 64, 64, 16)
     return [
-        Stage("conv1", "conv", scaled(64, spec.width), 5, spec.stride),
-        Stage("conv2", "conv", scaled(64, spec.width), 5, 2),
+        Stage("conv1", "conv", scaled(conv1, spec.width), kernel, spec.stride),
+        Stage("conv2", "conv", scaled(conv2, spec.width), 5, 2),
         Stage("normalised", "norm"),
         Stage("primary", "poses", scaled(8, spec.width), dims=17),  # a 4×4 pose and an activation
         Stage("hidden1", "em", scaled(16, spec.width), 3, 2, dims=17),
-        Stage("hidden2", "em", scaled(16, spec.width), 3, dims=17),
+        Stage("hidden2", "em", scaled(hidden2, spec.width), 3, dims=17),
         Stage("classes", "em", classes, 0, dims=17),
     ]
 
@@ -194,8 +195,8 @@ class Cost:
 
 def costs(spec: ModelSpec, shape: tuple[int, ...], classes: int) -> list[Cost]:
     """Each stage's cost, the decoder's last. Images too small for the kernels are refused."""
-    if not _fits(spec, shape, classes):
-        side = next(side for side in count(1) if _fits(spec, (side, side, shape[2]), classes))
+    if not fits(spec, shape, classes):
+        side = next(side for side in count(1) if fits(spec, (side, side, shape[2]), classes))
         raise InputError(
             f"Images of {shape[0]}×{shape[1]} are too small for the kernels of {spec.name}. "
             f"The smallest size that works is {side}×{side}: use --size {ceil(side * max(shape[:2]) / min(shape[:2]))}."
@@ -203,7 +204,7 @@ def costs(spec: ModelSpec, shape: tuple[int, ...], classes: int) -> list[Cost]:
     return _walk(spec, shape, classes)
 
 
-def _fits(spec: ModelSpec, shape: tuple[int, ...], classes: int) -> bool:
+def fits(spec: ModelSpec, shape: tuple[int, ...], classes: int) -> bool:
     return all(min(cost.shape) > 0 for cost in _walk(spec, shape, classes))
 
 

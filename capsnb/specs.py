@@ -31,12 +31,14 @@ class ModelSpec:
     routings: int = 3
     without: tuple[str, ...] = ()  # the ones of conv1, conv2 and conv3 that `di` is built without
     stride: int = 1  # of the first convolution
+    enlarged: bool = False  # `capsem` with the larger sizes that let it keep up with the other networks
     own: ClassVar[bool] = False
     pretrained: ClassVar[bool] = False
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "ModelSpec":
-        return cls(stored["name"], stored["width"], stored["routings"], tuple(stored["without"]), stored["stride"])
+        stated = {field.name: stored[field.name] for field in fields(cls) if field.name in stored}
+        return cls(**stated | {"without": tuple(stored["without"])})
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {"own": ""}

@@ -126,6 +126,10 @@ class Store:
         for path in (self.path("checkpoints", key), *self.folder.glob(f"*/.{key}*")):
             path.unlink(missing_ok=True)
 
+    def has_run(self, key: str) -> bool:
+        """Whether this folder holds it, whatever ships with the book."""
+        return self.path("runs", key).is_file()
+
     def has_model(self, key: str) -> bool:
         """Whether a run's weights are here and whole."""
         if not (path := self.path("models", key)).is_file():

@@ -1,6 +1,6 @@
 """The runs that make up each study."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from capsnb import layouts
@@ -70,6 +70,7 @@ class Plan:
     finished: frozenset[str] | None = None  # if given, the keys of the only runs to plan after a first seed
     steering: Steering | None = None
     external: tuple[str, ...] = ()  # the probes that score other sources
+    is_stored: Callable[[str], bool] = lambda key: False  # whether the user's own store holds this run
 
     def candidates(self, study: str) -> tuple[AnyModel, ...]:
         return self.models or tuple(map(network, STUDIES.get(study, STUDIES["core"])))
@@ -123,11 +124,21 @@ class Plan:
             yield from self._seeded(replace(model, without=without), self.profile.sweeps, probes)
 
     def _capture(self, model: AnyModel) -> Iterator[Job]:
+        recipe = self._capture_recipe(model)
         for sampling in ("plain",) if model.pretrained else CAPTURE:
-            for job in self._seeded(model, self.profile.capture, (), sampling):
+            for job in self._seeded(model, recipe, (), sampling):
                 yield replace(job, probes=("curves",))
         if self.profile.plain_capture and not model.pretrained:  # with no canvas, there is no need for a stride
-            yield from self._seeded(model, replace(self.profile.capture, stride=1, held_out=0), ())
+            yield from self._seeded(model, replace(recipe, stride=1, held_out=0), ())
+
+    def _capture_recipe(self, model: AnyModel) -> Recipe:
+        """A network keeps its ordinary sizes if the store has it so, or if the images are too small for larger ones."""
+        recipe, ordinary = self.profile.capture, replace(self.profile.capture, enlarged=())
+        if isinstance(model, OwnModel) or model.name not in recipe.enlarged:
+            return ordinary
+        stored = self.is_stored(next(self._seeded(model, ordinary, (), CAPTURE[0])).spec.key)
+        fits = layouts.fits(replace(model, enlarged=True), self.card.shape, len(self.card.classes))
+        return recipe if fits and not stored else ordinary
 
     def _imbalance(self, model: AnyModel) -> Iterator[Job]:
         # All three sets get the balanced one's schedule, so that they differ in their images alone.
@@ -156,7 +167,7 @@ class Plan:
             recipe = replace(self.profile.heads, seeds=recipe.seeds)
             data = replace(data, originals="×".join(map(str, self.card.audit.get("original_size", ()))))
         if isinstance(model, ModelSpec):
-            model = replace(model, width=recipe.width, stride=recipe.stride)
+            model = replace(model, width=recipe.width, stride=recipe.stride, enlarged=model.name in recipe.enlarged)
         training = recipe.training(model.name, rows or self._training_rows, self.steering)
         for seed in range(self.seeds or recipe.seeds):
             spec = RunSpec(model, training, data, seed)

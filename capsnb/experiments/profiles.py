@@ -29,6 +29,7 @@ class Recipe:
     seeds: int = 1
     stride: int = 1  # of the first convolution
     held_out: int = 0  # the most validation rows, and the most test rows, to score; 0 for all
+    enlarged: tuple[str, ...] = ()  # the networks that get their larger sizes
 
     def training(self, network: str, rows: int, steering: Steering | None = None) -> TrainSpec:
         """The schedule for this many training rows. The learning rate falls to a tenth by the last epoch."""
@@ -90,7 +91,7 @@ PROFILES = {
             "reference",
             core=Recipe(1.0, 135_000, (4, 15), batch=50, learning_rate=0.0007),
             sweeps=Recipe(0.25, 80_000, (4, 8), seeds=3),
-            capture=Recipe(0.25, 150_000, (10, 15), seeds=3, stride=2, held_out=2000),
+            capture=Recipe(0.25, 150_000, (10, 15), seeds=3, stride=2, held_out=2000, enlarged=("capsem",)),
             imbalance=Recipe(0.25, 100_000, (6, 12), seeds=3, held_out=4000),
             sample=1500,
             heads=_HEADS,

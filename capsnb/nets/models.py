@@ -30,6 +30,7 @@ def build_model(
     *,
     without: tuple[str, ...] = (),
     stride: int = 1,
+    enlarged: bool = False,
 ) -> keras.Model:
     """Build a compiled network, whose `fit` takes floats in 0..1 and integer labels.
 
@@ -42,6 +43,7 @@ def build_model(
         width: Scales filters, capsule types and dense units, but never a capsule's dimensions.
         without: For `di`, the ones of `conv1`, `conv2` and `conv3` to leave out.
         stride: The first convolution's stride.
+        enlarged: For `capsem`, the larger sizes that the book's capture study uses.
     """
     routings = default_routings(name) if routings is None else routings
     if len(input_shape) != 3:
@@ -52,7 +54,9 @@ def build_model(
     without = tuple(sorted({choose("layer", layer, layouts.DI_LAYERS) for layer in without}))
     if without and name != "di":
         raise InputError(f"Only di can be built without some of its layers, not {name}.")
-    spec = ModelSpec(name, float(width), int(routings), without, int(stride))
+    if enlarged and name != "capsem":
+        raise InputError(f"Only capsem has enlarged sizes, not {name}. Raise width instead.")
+    spec = ModelSpec(name, float(width), int(routings), without, int(stride), bool(enlarged))
     return compiled(Network(spec, tuple(map(int, input_shape)), int(n_classes)), layouts.learning_rate(name))
 
 

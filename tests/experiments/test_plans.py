@@ -42,6 +42,19 @@ def test_the_reference_profile_repeats_three_counts_and_shares_its_narrow_runs()
     assert sum(spec.data.sampling == "plain" for spec in specs("capture", "reference")) == 5 * 3
 
 
+def test_the_reference_capture_study_enlarges_capsem_alone():
+    capture = specs("capture", "reference")
+    assert [spec.model.enlarged for spec in capture] == [spec.model.name == "capsem" for spec in capture]
+    assert not any(spec.model.enlarged for spec in specs("capture", "quick") + specs("imbalance", "reference"))
+
+
+def test_capsem_keeps_its_ordinary_sizes_in_a_store_that_has_them_and_on_the_smallest_images():
+    ordinary = [replace(spec, model=replace(spec.model, enlarged=False)) for spec in specs("capture", "reference")]
+    assert specs("capture", "reference", is_stored={spec.key for spec in ordinary}.__contains__) == ordinary
+    assert specs("capture", "reference", replace(CARD, shape=(22, 22, 3))) == ordinary
+    assert specs("capture", "reference", replace(CARD, shape=(23, 23, 3))) != ordinary
+
+
 def test_more_seeds_keep_the_runs_already_made_and_change_only_the_seed():
     one, two = specs("core", seeds=1), specs("core", seeds=2)
     assert set(one) < set(two)

@@ -48,6 +48,17 @@ def test_sizes_come_from_the_data_and_match_the_layout(name, shape, classes):
     assert np.isfinite(scores).all()
 
 
+def test_the_enlarged_capsem_is_saved_as_such(tmp_path):
+    model, x = build_model("capsem", (28, 28, 1), width=0.25, enlarged=True), np.ones((1, 28, 28, 1), "float32")
+    convolutions = (7 * 7 + 1) * 32 + (5 * 5 * 32 + 1) * 64 + 4 * 64 + (64 + 1) * 4 * 17
+    capsules = 16 * (9 * 4 * 4 + 9 * 4 * 16 + 16 * 10) + 2 * (4 + 16 + 10)
+    assert model.count_params() == convolutions + capsules
+    model.save(tmp_path / "capsem.keras")
+    np.testing.assert_allclose(capsnb.load_model(tmp_path / "capsem.keras")(x), model(x), atol=1e-6)
+    with pytest.raises(InputError, match="Only capsem has enlarged sizes"):
+        build_model("dr", enlarged=True)
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_a_bare_fit_learns_two_classes(trained, name):
     models, x, y = trained
