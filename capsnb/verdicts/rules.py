@@ -7,7 +7,7 @@ findings = judge(study, "core", [claim])
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from math import exp, isfinite, log
+from math import exp, inf, isfinite, log
 
 from capsnb.evidence import Evidence
 from capsnb.metrics.effects import greatest, least
@@ -68,7 +68,7 @@ def judge(evidence: Evidence, study: str, claims: Sequence[Claim]) -> list[Findi
             text = wording.not_assessed(claim, reason or "its measure is undefined on these data")
             found[index] = Finding(claim.id, study, "not assessed", text, claim=claim.text, paper=claim.paper)
         else:
-            measured[index] = claim, effect.within(*claim.limits)
+            measured[index] = claim, effect.within(*_limits(claim, effect))
 
     p_values = {
         i: p_value(effect, claim.claimed) for i, (claim, effect) in measured.items() if effect.low < effect.high
@@ -78,6 +78,12 @@ def judge(evidence: Evidence, study: str, claims: Sequence[Claim]) -> list[Findi
         finding = _finding(claim, study, effect, families.get(index, 1), adjusted.get(index))
         found[index] = replace(finding, p_value=p_values.get(index))
     return [found[index] for index in range(len(claims))]
+
+
+def _limits(claim: Claim, effect: Estimate) -> tuple[float, float]:
+    """Two seeds can leave an interval hundreds of points wide, but rates differ by at most a hundred."""
+    most = 1 if claim.unit == "points" and abs(effect.value) <= 1 else inf
+    return max(claim.limits[0], -most), min(claim.limits[1], most)
 
 
 def _families(p_values: Mapping[int, float]) -> dict[int, int]:

@@ -56,6 +56,12 @@ def test_an_obstacle_is_named_and_nothing_is_measured(options, reason):
     assert reason in finding.text
 
 
+@pytest.mark.parametrize(("unit", "low"), [("points", -1), ("parameters", -3.7)])
+def test_an_interval_in_points_stops_at_a_hundred(unit, low):
+    [finding] = judged(Estimate(0.01, -3.7, 0.05), unit=unit)
+    assert (finding.verdict, finding.effect.low) == ("inconclusive", pytest.approx(low))
+
+
 def test_holms_p_values():
     found = judged(*(Estimate(z, z - 1.959964, z + 1.959964) for z in norm.isf(np.array([0.04, 0.01, 0.03, 0.6]) / 2)))
     assert [f.p_value for f in found] == pytest.approx([0.04, 0.01, 0.03, 0.6], rel=1e-4)
