@@ -38,7 +38,8 @@ class ModelSpec:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "ModelSpec":
         stated = {field.name: stored[field.name] for field in fields(cls) if field.name in stored}
-        return cls(**stated | {"without": tuple(stored["without"])})
+        stated["without"] = tuple(stated["without"])
+        return cls(**stated)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {"own": ""}
