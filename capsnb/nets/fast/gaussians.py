@@ -7,9 +7,9 @@ from collections.abc import Callable
 
 import tensorflow as tf
 
-MOST_TERMS = 36  # each one adds to the compiled code
+from capsnb.nets.fast.fusion import fused
 
-fused = tf.function(jit_compile=True, autograph=False)
+MOST_TERMS = 36  # each one adds to the compiled code
 
 
 @tf.custom_gradient

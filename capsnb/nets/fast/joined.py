@@ -11,6 +11,7 @@ from typing import Any
 import tensorflow as tf
 
 from capsnb.nets.fast.convolution import convolve
+from capsnb.nets.fast.fusion import fused
 
 
 def convolve_joined(images: tf.Tensor, firsts: Sequence[Any], norm: Any, second: Any, training: bool) -> tf.Tensor:
@@ -55,11 +56,11 @@ def _rectified_with_moments(z: tf.Tensor) -> tuple[tuple[tf.Tensor, ...], Callab
     return (x, mean, variance), gradient
 
 
-@tf.function(jit_compile=True, autograph=False)
+@fused
 def _squares_down(x: tf.Tensor, mean: tf.Tensor) -> tf.Tensor:
     return tf.add_n([tf.square(row - mean) for row in tf.unstack(x)])
 
 
-@tf.function(jit_compile=True, autograph=False)
+@fused
 def _where_active(x: tf.Tensor, dx: tf.Tensor, slope: tf.Tensor, offset: tf.Tensor) -> tf.Tensor:
     return tf.where(x > 0, dx + x * slope + offset, 0.0)

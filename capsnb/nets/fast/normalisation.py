@@ -4,6 +4,8 @@ from typing import Any
 
 import tensorflow as tf
 
+from capsnb.nets.fast.fusion import fused
+
 
 def normalise(x: tf.Tensor, gamma: tf.Tensor, beta: tf.Tensor, epsilon: float) -> tuple[tf.Tensor, ...]:
     """Normalise the last axis by this batch's statistics. Returns the result, the mean and the variance."""
@@ -36,11 +38,11 @@ def rescale(x: tf.Tensor, gamma: Any, beta: Any, mean: Any, variance: Any, epsil
     return _affine(x, scale, beta - mean * scale)
 
 
-@tf.function(jit_compile=True, autograph=False)
+@fused
 def _affine(x: tf.Tensor, a: tf.Tensor, b: tf.Tensor) -> tf.Tensor:
     return x * a + b
 
 
-@tf.function(jit_compile=True, autograph=False)
+@fused
 def _blend(x: tf.Tensor, a: tf.Tensor, y: tf.Tensor, b: tf.Tensor, c: tf.Tensor) -> tf.Tensor:
     return x * a + y * b + c

@@ -10,6 +10,8 @@ from math import ceil
 
 import tensorflow as tf
 
+from capsnb.nets.fast.fusion import fused
+
 BLOCK_FLOATS = 1_500_000
 MOST_BLOCKS = 16  # each one adds to the graph
 
@@ -71,7 +73,7 @@ def _iterate(total: tf.Tensor, u: tf.Tensor, w: tf.Tensor) -> tuple[tf.Tensor, C
     return tf.concat([tf.matmul(weighted(c_j), w_j) for c_j, w_j in blocks(c, w)], 0), gradient
 
 
-@tf.function(jit_compile=True, autograph=False)
+@fused
 def _fused_agreement(back: tf.Tensor, u: tf.Tensor) -> tf.Tensor:
     """One pass, which pays on large layers. XLA is several times slower if this is written as a reduction."""
     d = u.shape[1]
