@@ -14,7 +14,7 @@ import pandas as pd
 from IPython.display import display
 from matplotlib.figure import Figure
 
-from capsnb.display.pictures import image
+from capsnb.display.pictures import image, save_pdf
 from capsnb.drawing.style import VERDICT_COLOURS, styled
 from capsnb.drawing.tables import as_text
 from capsnb.verdicts.records import NEWS_IN_WORDS
@@ -53,8 +53,7 @@ def show_figure(fig: Figure, caption: str, alt: str | None = None) -> None:
     if not (title and (stem := os.environ.get("CAPSNB_PAPER"))):
         return emit(html, caption)
     file = f"{stem}-{next(_numbers)}.pdf"
-    fig.set_layout_engine("none")  # it has just been laid out
-    fig.savefig(file, dpi=200, metadata={"Title": title, "Subject": caption, "CreationDate": None})
+    save_pdf(fig, file, title, caption)
     emit(html, caption, also={SAVED: {"file": file, "title": title, "caption": caption}})
 
 

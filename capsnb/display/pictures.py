@@ -4,9 +4,10 @@ import base64
 import hashlib
 import io
 import os
-from functools import lru_cache
+from functools import lru_cache, partial
 from html import escape
 from pathlib import Path
+from unittest.mock import patch
 
 from matplotlib.backends.backend_agg import FigureCanvasAgg, RendererAgg
 from matplotlib.figure import Figure
@@ -15,6 +16,8 @@ from PIL import Image
 from capsnb.drawing.style import styled
 
 DPI = 130
+# A PDF places each glyph itself, so its fonts need none of these. Trimming them takes longer than drawing the figure.
+_SHAPING_TABLES = ["GDEF", "GPOS", "GSUB", "MATH", "kern"]
 _renderer = lru_cache(maxsize=8)(RendererAgg)
 
 
@@ -50,6 +53,16 @@ def source(fig: Figure) -> str:
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_bytes(encoded.getvalue())
     return f"{file.parent.name}/{file.name}"
+
+
+def save_pdf(fig: Figure, file: str, title: str, caption: str) -> None:
+    """Save a figure that has just been drawn, with the layout that it has."""
+    from fontTools import subset
+
+    fig.set_layout_engine("none")
+    options = partial(subset.Options, drop_tables=[*subset.Options().drop_tables, *_SHAPING_TABLES])
+    with patch.object(subset, "Options", options):
+        fig.savefig(file, dpi=200, metadata={"Title": title, "Subject": caption, "CreationDate": None})
 
 
 def alt_text(fig: Figure) -> str:

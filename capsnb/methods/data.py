@@ -163,19 +163,22 @@ def draw_parts(ax: Axes, parts: Mapping[str, Mapping[str, int]]) -> None:
 @styled
 def draw_gallery(images: np.ndarray, titles: Sequence[str] = (), columns: int = 8, ax: Where = None) -> Figure:
     """A grid of uint8 images on one axes. The titles must be safe already: see `labels.label`."""
-    rows = ceil(len(images) / columns)
-    tall = min(7.2 / columns * images.shape[1] / images.shape[2], 1.6)
+    rows, (height, width) = ceil(len(images) / columns), images.shape[1:3]
+    across = 7.2 / columns  # inches, as are the axes' units
+    tall = min(across * height / width, 1.6)
     heading = 0.15 * max((title.count("\n") + 1 for title in titles), default=0)
     panels = Panels(ax, height=rows * (tall + heading) + 0.1)
     (frame,) = panels.axes
     frame.set_axis_off()
+    frame.set(xlim=(0, 7.2), ylim=(rows * (tall + heading), 0))
+    half = 0.45 * tall * width / height
     for position, image in enumerate(images):
         row, column = divmod(position, columns)
-        corner = (column + 0.05) / columns, 1 - (row + 1) / rows
-        cell = frame.inset_axes((*corner, 0.9 / columns, 0.9 * tall / (tall + heading) / rows))
-        cell.imshow(image, cmap="gray", vmin=0, vmax=255)
-        cell.set_axis_off()
-        cell.set_title(titles[position] if titles else "", fontsize=8, pad=3)
+        middle, bottom = (column + 0.5) * across, (row + 1) * (tall + heading)
+        top = bottom - 0.9 * tall
+        frame.imshow(image, cmap="gray", vmin=0, vmax=255, extent=(middle - half, middle + half, bottom, top))
+        if titles:
+            frame.text(middle, top - 0.02, titles[position], ha="center", va="bottom", fontsize=8)
     return panels.figure
 
 

@@ -1,5 +1,7 @@
 """Exact intervals from counts. The paired one leaves out 0 just when McNemar's exact test finds a difference."""
 
+from functools import lru_cache
+
 import numpy as np
 from scipy.special import betainc, betaincinv, ndtr
 
@@ -20,6 +22,7 @@ def paired_counts(wins: int, losses: int, rows: int, alpha: float) -> tuple[floa
     return _lowest_lead(wins, losses, rows, alpha), -_lowest_lead(losses, wins, rows, alpha)
 
 
+@lru_cache(maxsize=4096)
 def _lowest_lead(wins: int, losses: int, rows: int, alpha: float) -> float:
     """A quantile of the lead, where the shares of wins, losses and ties are Dirichlet(wins, losses + 1, ties)."""
     from scipy.optimize import brentq

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from capsnb import contents, methods
 from capsnb.experiments.plans import STUDIES
 from capsnb.papers import reference
-from capsnb.reporting import downloads, folder, site
+from capsnb.reporting import downloads, folder, kernels, site
 from capsnb.reporting.builder import write_report
 from capsnb.reporting.pages import append
 from capsnb.reporting.steps import Build
@@ -25,7 +25,11 @@ def build_book(out: str | os.PathLike[str]) -> Path:
     shown = {page: reference.shown_in(page) for page in ("index", "data", *methods.chapters_of(STUDIES))}
     digits = Study()
     studies = {page: shown[page].study if page in shown else digits for page in pages}
-    with TemporaryDirectory(prefix="capsnb-") as work, Build(Path(work, "main"), studies, teaching=True) as made:
+    with (
+        TemporaryDirectory(prefix="capsnb-") as work,
+        kernels.running() as submit,
+        Build(Path(work, "main"), studies, teaching=True, submit=submit) as made,
+    ):
         chapters = [page for page in pages[1:] if "/" not in page and contents.file_of(page).endswith(".ipynb")]
         openings = {page: downloads.offer(page, made.html) for page in chapters}
         for page in shown.keys() & openings.keys():
@@ -34,7 +38,7 @@ def build_book(out: str | os.PathLike[str]) -> Path:
         append(made.source / "index.ipynb", made.paper_section())
         made.start_rendering()
         reports = {
-            name: write_report(reference.book_study(name), ["core"], Path(work, name), _warnings(name), _BACK)
+            name: write_report(reference.book_study(name), ["core"], Path(work, name), submit, _warnings(name), _BACK)
             for name in REPORTS
         }
         html = made.render()

@@ -9,7 +9,7 @@ from typing import Any
 from capsnb import checks, contents, layouts, methods
 from capsnb.display.outputs import findings_html
 from capsnb.experiments.plans import reported
-from capsnb.reporting import checklist, first_page, folder, site
+from capsnb.reporting import checklist, first_page, folder, kernels, site
 from capsnb.reporting.data_files import write_data
 from capsnb.reporting.steps import Build
 from capsnb.runtime import plain, tell
@@ -52,12 +52,19 @@ def build(study: Study, studies: str | Iterable[str], out: str | os.PathLike[str
     if (said := answered(study, names))["answer"]:
         tell("\n".join(["", *map(plain, checks.in_lines(said["answer"], said["checks"])), "", "Writing the report."]))
     with TemporaryDirectory(prefix="capsnb-") as work:
-        folder.publish(write_report(study, names, Path(work)), target)
+        with kernels.running() as submit:
+            html = write_report(study, names, Path(work), submit)
+        folder.publish(html, target)
     return target / "index.html"
 
 
 def write_report(
-    study: Study, studies: Sequence[str], work: Path, cautions: Sequence[str] = (), back: str = ""
+    study: Study,
+    studies: Sequence[str],
+    work: Path,
+    submit: kernels.Submit,
+    cautions: Sequence[str] = (),
+    back: str = "",
 ) -> Path:
     """Make a report somewhere under `work`, with these cautions and a link `back` at its top. Return its folder."""
     pages = _pages(study, studies)
@@ -67,7 +74,7 @@ def write_report(
         summary = study.summary(studies)
         return summary | {"data": summary["data"] | {"warnings": [*cautions, *summary["data"]["warnings"]]}}
 
-    with Build(work, dict.fromkeys(pages, study), teaching=False) as made:
+    with Build(work, dict.fromkeys(pages, study), teaching=False, submit=submit) as made:
         for page in {"index", "claims"} & set(pages):
             made.write(page, "")  # in place of the book's own
         summary = made.run_chapters(summarise)

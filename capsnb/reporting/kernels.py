@@ -13,6 +13,7 @@ from queue import SimpleQueue
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import joblib
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from jupyter_core.utils import run_sync
@@ -21,8 +22,10 @@ from capsnb.errors import InputError
 from capsnb.reporting import chapters
 
 Submit = Callable[[Path, dict[str, Any], dict[str, str]], Future]  # a notebook, its parameters and its variables
+MOST_KERNELS = 4
 LONGEST_SOCKET_FOLDER = 90  # characters
-_OPTIONS = ["--HistoryManager.enabled=False", "--IPKernelApp.exec_lines=import capsnb.study, capsnb.display"]
+_PREPARE = "import capsnb.runtime, capsnb.study, capsnb.display; capsnb.runtime.hurry()"
+_OPTIONS = ["--HistoryManager.enabled=False", f"--IPKernelApp.exec_lines={_PREPARE}"]
 logging.getLogger("papermill").addHandler(logging.NullHandler())
 
 
@@ -37,8 +40,9 @@ class Kernel(AsyncKernelManager):
 
 
 @contextmanager
-def running(count: int) -> Iterator[Submit]:
+def running(count: int = 0) -> Iterator[Submit]:
     """Start kernels, and give a function that queues a notebook for them. Work that is left at the end is stopped."""
+    count = count or min(joblib.cpu_count(), MOST_KERNELS)
     idle: SimpleQueue[Kernel] = SimpleQueue()
     pool = ThreadPoolExecutor(count)
 

@@ -9,8 +9,6 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-import joblib
-
 from capsnb import contents, methods
 from capsnb.experiments.plans import STUDIES
 from capsnb.reporting import kernels, pages, paper, site
@@ -27,12 +25,12 @@ MOST_FRAMES, REPORT_FRAMES, SMOKE_FRAMES = 30, 10, 2  # for each explorer
 class Build(ExitStack):
     """A copy of some of the book's pages under `work`, each with its study. Only the book is `teaching`.
 
-    Use it in a `with` block, whose end stops its processes.
+    `submit` hands a notebook to a kernel. Use the build in a `with` block, whose end stops Jupyter Book.
     """
 
-    def __init__(self, work: Path, studies: Mapping[str, Study], teaching: bool) -> None:
+    def __init__(self, work: Path, studies: Mapping[str, Study], teaching: bool, submit: kernels.Submit) -> None:
         super().__init__()
-        self.studies, self.teaching = studies, teaching
+        self.studies, self.teaching, self._submit = studies, teaching, submit
         self.source, self.html = site.prepare(work, list(studies), teaching)
         # A report's page of claims is another than the one that the chapters mean.
         self._absent = set(contents.pages()) - (set(studies) if teaching else set(studies) - {"claims"})
@@ -54,11 +52,10 @@ class Build(ExitStack):
         late = [page for page in notebooks if page in _READ_THE_SUMMARY]
         with ExitStack() as stack:
             parameters = {study: stack.enter_context(study.parameters()) for study in set(self.studies.values())}
-            submit = stack.enter_context(kernels.running(min(joblib.cpu_count(), 4)))
             wait, ended = stack.enter_context(waiting("Running the chapters", len(notebooks))), count(1)
 
             def start(page: str) -> Future:
-                job = self._start(submit, page, {} if "/" in page else parameters[self.studies[page]])
+                job = self._start(page, {} if "/" in page else parameters[self.studies[page]])
                 job.add_done_callback(lambda _: wait.update(next(ended)))
                 return job
 
@@ -88,7 +85,7 @@ class Build(ExitStack):
             site.render(self.source, self._sphinx)
         return self.html
 
-    def _start(self, submit: kernels.Submit, page: str, parameters: dict[str, Any]) -> Future:
+    def _start(self, page: str, parameters: dict[str, Any]) -> Future:
         """A chapter's findings are judged here, once, for its page and for the summary."""
         work = self.source.parent
         frames = MOST_FRAMES if self.teaching else min(MOST_FRAMES, REPORT_FRAMES)
@@ -103,7 +100,7 @@ class Build(ExitStack):
             findings = [finding.to_json() for finding in methods.findings_of(page, self.studies[page])]
             (saved := work / f"{page}.json").write_text(json.dumps(findings), encoding="utf-8")
             variables["CAPSNB_FINDINGS"] = str(saved)
-        return submit(self.source / f"{page}.ipynb", parameters, variables)
+        return self._submit(self.source / f"{page}.ipynb", parameters, variables)
 
 
 def current_summary(study: Study) -> Summary:

@@ -2,6 +2,7 @@ import json
 import math
 
 import ipywidgets
+import matplotlib
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
@@ -10,8 +11,10 @@ from hypothesis import strategies as st
 
 from capsnb.display import Slider, explore, outputs, say, show, where_possible
 from capsnb.display.controls import Control, bounded
+from capsnb.display.pictures import save_pdf, source
 from capsnb.drawing.labels import label
 from capsnb.drawing.panels import captioned, figure
+from capsnb.drawing.style import styled
 from capsnb.drawing.tables import number_table
 from capsnb.errors import InputError, MissingEvidence
 from capsnb.evidence import Choice
@@ -146,3 +149,15 @@ def test_a_chapter_carries_on_past_missing_evidence_alone(shown):
     assert page(shown).text == "This needs the images."
     with pytest.raises(InputError), where_possible():
         raise InputError("Unknown model.")
+
+
+@styled
+def test_a_pdf_draws_what_matplotlib_would_without_the_tables_that_shape_text(tmp_path):
+    fig = draw("AVA, office ≥ café")
+    source(fig)
+    with matplotlib.rc_context({"pdf.compression": 0}):
+        save_pdf(fig, str(tmp_path / "ours.pdf"), "Title", "Caption")
+        fig.savefig(tmp_path / "plain.pdf", dpi=200)
+    ours, plain = ((tmp_path / f"{name}.pdf").read_bytes() for name in ("ours", "plain"))
+    assert b" TJ" in ours.partition(b"endstream")[0] == plain.partition(b"endstream")[0]
+    assert b"GSUB" in plain and b"GSUB" not in ours and b"glyf" in ours

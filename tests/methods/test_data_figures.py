@@ -13,7 +13,7 @@ def test_parts_are_stacked_for_each_class():
 
 def test_a_gallery_shows_every_image_on_one_scale():
     fig = draw_gallery(np.full((9, 4, 8, 1), 100, np.uint8), list("abcdefghi"))
-    assert [image.get_clim() for ax in fig.axes[0].child_axes for image in ax.images] == [(0, 255)] * 9
+    assert [image.get_clim() for image in fig.axes[0].images] == [(0, 255)] * 9
 
 
 def test_a_shortcut_may_have_no_interval():
