@@ -13,7 +13,8 @@ from capsnb import contents
 from capsnb.reporting import chapters
 
 _WAIT_AND_BUILD = """
-import capsnb.runtime
+import gc, capsnb.runtime
+gc.set_threshold(100_000)  # a page is many small objects
 capsnb.runtime.hurry()
 import jupyter_book.sphinx, myst_nb.sphinx_ext, sphinx_book_theme, sphinxcontrib.bibtex
 from jupyter_book.cli.main import main

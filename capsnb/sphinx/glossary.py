@@ -1,6 +1,7 @@
 """Each term of the glossary gets an anchor, and links to the section that explains it."""
 
 import re
+from functools import cache
 from typing import Any
 
 from docutils import nodes
@@ -28,10 +29,11 @@ def setup(app: Any) -> dict[str, bool]:
 
 
 def _link_to_sections(app: Any, tree: nodes.document, page: str) -> None:
+    tree_of = cache(app.env.get_doctree)
     for term in tree.findall(nodes.term) if page == PAGE else ():
         for link in term.findall(nodes.reference):
             if link["refuri"].endswith(".html"):
-                chapter = app.env.get_doctree(link["refuri"].removesuffix(".html"))
+                chapter = tree_of(link["refuri"].removesuffix(".html"))
                 link["refuri"] += _explained_in(chapter, term.astext())
 
 
