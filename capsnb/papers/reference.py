@@ -1,5 +1,6 @@
 """The reference study: the papers' experiments on the papers' data, and the verdicts that its evidence gives."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -88,12 +89,13 @@ def setting(name: str) -> str:
     """What a part's evidence was measured on, and where that isn't the paper's setting."""
     part, study = PARTS[name], book_study(name)
     specs = [job.spec for job in study.jobs(part.studies[:1])]
-    width, seeds = specs[0].model.width, len({spec.seed for spec in specs})
+    width, seeds = specs[0].model.width, Counter(spec.seed for spec in specs)
+    most = f"{'up to ' * (len(set(seeds.values())) > 1)}{len(seeds)} seeds"
     shown_images = max(spec.training.epochs * spec.training.images for spec in specs)
     text = (
         f"Measured on {part.dataset}, split by {study.card.split}, under the {study.profile.name} profile: "
         f"{'full width' if width == 1 else f'width {width:g}'}, {shown_images:,} images shown in training, "
-        f"and {'one seed' if seeds == 1 else f'up to {seeds} seeds'}."
+        f"and {most if len(seeds) > 1 else 'one seed'}."
     )
     if gaps := " and ".join(_limits(name).values()):
         text += f" Since {gaps}, a result here can't refute one in the paper's setting."
