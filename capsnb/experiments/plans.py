@@ -70,7 +70,7 @@ class Plan:
     finished: frozenset[str] | None = None  # if given, the keys of the only runs to plan after a first seed
     steering: Steering | None = None
     external: tuple[str, ...] = ()  # the probes that score other sources
-    is_stored: Callable[[str], bool] = lambda key: False  # whether the user's own store holds this run
+    is_stored: Callable[[str], bool] = lambda key: False  # whether this run has been made already
 
     def candidates(self, study: str) -> tuple[AnyModel, ...]:
         return self.models or tuple(map(network, STUDIES.get(study, STUDIES["core"])))

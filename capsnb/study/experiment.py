@@ -45,7 +45,8 @@ class Experiment:
         finished = self.store.shipped_runs() if shows_the_book else None
         self.sources, self.steering = open_sources(external, images), steering
         probes = tuple(dict.fromkeys(source.probe for source in self.sources))
-        self.plan = Plan(self.card, profile, specs, seeds, folds, finished, steering, probes, self.store.has_run)
+        is_stored = self.store.has_run if finished is None else finished.__contains__
+        self.plan = Plan(self.card, profile, specs, seeds, folds, finished, steering, probes, is_stored)
         self.computed: dict[Any, Any] = {}
         self._runs: dict[str, list[Run]] = {}
         self._probes: dict[tuple[str, str], list[tuple[Run, Probe]]] = {}
