@@ -13,6 +13,7 @@ from capsnb.experiments.plans import REPEATS
 from capsnb.metrics.retrained import mean_over_runs
 from capsnb.papers import field, leakage
 from capsnb.papers.claims import CLAIMS, PaperClaim, combined
+from capsnb.specs import RunSpec
 from capsnb.study import Study
 from capsnb.study.images import BOOK
 
@@ -89,17 +90,24 @@ def setting(name: str) -> str:
     """What a part's evidence was measured on, and where that isn't the paper's setting."""
     part, study = PARTS[name], book_study(name)
     specs = [job.spec for job in study.jobs(part.studies[:1])]
-    width, seeds = specs[0].model.width, Counter(spec.seed for spec in specs)
-    most = f"{'up to ' * (len(set(seeds.values())) > 1)}{len(seeds)} seeds"
+    width = specs[0].model.width
     shown_images = max(spec.training.epochs * spec.training.images for spec in specs)
     text = (
         f"Measured on {part.dataset}, split by {study.card.split}, under the {study.profile.name} profile: "
         f"{'full width' if width == 1 else f'width {width:g}'}, {shown_images:,} images shown in training, "
-        f"and {most if len(seeds) > 1 else 'one seed'}."
+        f"and {_seeds_in_words(specs)}."
     )
     if gaps := " and ".join(_limits(name).values()):
         text += f" Since {gaps}, a result here can't refute one in the paper's setting."
     return text
+
+
+def _seeds_in_words(specs: list[RunSpec]) -> str:
+    runs_by_seed = Counter(spec.seed for spec in specs)
+    if len(runs_by_seed) == 1:
+        return "one seed"
+    all_repeated = len(set(runs_by_seed.values())) == 1
+    return f"{len(runs_by_seed)} seeds" if all_repeated else f"up to {len(runs_by_seed)} seeds"
 
 
 def _limits(name: str) -> dict[str, str]:
