@@ -29,7 +29,7 @@ sphinx:
       - capsnb.sphinx.maths
       - capsnb.sphinx.methods
     autodoc_member_order: bysource
-    autodoc_mock_imports: [keras] # which takes longer to import than the pages take to read
+    autodoc_mock_imports: [keras] # which is slow to import, and adds nothing to the pages
     bibtex_bibfiles: [book/references.bib]
     bibtex_reference_style: author_year
     default_role: literal

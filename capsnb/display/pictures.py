@@ -16,7 +16,7 @@ from PIL import Image
 from capsnb.drawing.style import styled
 
 DPI = 130
-# A PDF places each glyph itself, so its fonts need none of these. Trimming them takes longer than drawing the figure.
+# A PDF places each glyph itself, so its fonts need none of these. They are slow to trim, so they are dropped whole.
 _SHAPING_TABLES = ["GDEF", "GPOS", "GSUB", "MATH", "kern"]
 _renderer = lru_cache(maxsize=8)(RendererAgg)
 
