@@ -120,14 +120,22 @@ class Network(keras.Model):
         return outputs
 
     def _class_stage(self, images: Tensor, training: bool) -> Tensor:
-        """The last stage's output alone, which allows a shortcut through the start of `di`."""
-        if not (fast.enabled() and (training or fast.predicting.get()) and {"joined", "conv3"} <= set(self.stages)):
-            return self.trace(images, training)["classes"]
-        from capsnb.nets.fast.joined import convolve_joined
+        """The last stage's output alone, which allows a shortcut through the start of `di`, or of `dr` and its kin."""
+        names, layers = list(self.stages), list(self.stages.values())
+        may_hurry = fast.enabled() and (training or fast.predicting.get())
+        if may_hurry and {"joined", "conv3"} <= set(names):
+            from capsnb.nets.fast.joined import convolve_joined
 
-        layers, at = list(self.stages.values()), list(self.stages).index("joined")
-        x = convolve_joined(self._standardised(images), layers[:at], layers[at], layers[at + 1], bool(training))
-        for layer in layers[at + 2 :]:
+            at = names.index("conv3")
+            x = convolve_joined(self._standardised(images), layers[: at - 1], layers[at - 1], layers[at], training)
+        elif may_hurry and names[:2] == ["conv1", "primary"]:
+            from capsnb.nets.fast.first import convolve_pair
+
+            at, (first, primary) = 1, layers[:2]
+            x = primary.capsules(convolve_pair(self._standardised(images), first, primary.conv, training), training)
+        else:
+            return self.trace(images, training)["classes"]
+        for layer in layers[at + 1 :]:
             x = layer(x, training=training)
         return x
 
@@ -165,15 +173,20 @@ class Network(keras.Model):
         return "probabilities" if self.kinds["classes"] == "softmax" else "lengths"
 
     def call(self, images: Tensor, training: bool = False) -> Tensor:
-        self.latest.top = self._class_stage(images, training)
+        self.latest.top = self._class_stage(images, bool(training))
         return self.scores(self.latest.top)
 
+    def train_step(self, *args: Any) -> Any:
+        with fast.tracing(fast.fitting, not self.jit_compile):
+            return super().train_step(*args)
+
+    def test_step(self, *args: Any) -> Any:
+        with fast.tracing(fast.fitting, not self.jit_compile), fast.tracing(fast.predicting):
+            return super().test_step(*args)
+
     def predict_step(self, *args: Any) -> Tensor:
-        before = fast.predicting.set(True)
-        try:
+        with fast.tracing(fast.predicting):
             return super().predict_step(*args)
-        finally:
-            fast.predicting.reset(before)
 
     def compute_loss(
         self,

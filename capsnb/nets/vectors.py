@@ -83,7 +83,10 @@ class PrimaryCapsules(keras.Layer):
         return input_shape[0], prod(self.conv.compute_output_shape(input_shape)[1:]) // self.dims, self.dims
 
     def call(self, features: Tensor, training: bool = False) -> Tensor:
-        grid = self.conv(features, training=training)  # (batch, height, width, types × dims)
+        return self.capsules(self.conv(features, training=training), training)
+
+    def capsules(self, grid: Tensor, training: bool) -> Tensor:
+        """From the convolution's (batch, height, width, types × dims)."""
         capsules = ops.reshape(grid, (-1, prod(grid.shape[1:]) // self.dims, self.dims))  # (batch, capsules, dims)
         if self.normalise is not None:
             capsules = self.normalise(capsules, training=training)
@@ -127,11 +130,16 @@ class RoutedCapsules(keras.Layer):
         return ops.einsum("bid,jdik->bijk", children, self.kernel)
 
     def call(self, children: Tensor) -> Tensor:
-        if fast.enabled():
-            from capsnb.nets.fast.routing import route_without_votes
+        if not fast.enabled():
+            return route(self.votes(children), self.routings)[0]
+        if fast.fitting.get():
+            from capsnb.nets.fast.compiled_routing import route_compiled, suits
 
-            return route_without_votes(children, self.kernel, self.routings, squash)
-        return route(self.votes(children), self.routings)[0]
+            if suits(self.kernel):
+                return route_compiled(children, self.kernel, self.routings)
+        from capsnb.nets.fast.routing import route_without_votes
+
+        return route_without_votes(children, self.kernel, self.routings, squash)
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {name: getattr(self, name) for name in ("capsules", "dims", "routings", "gain")}

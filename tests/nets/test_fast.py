@@ -1,15 +1,17 @@
 """The fast layers against the plain ones: the same outputs and the same gradients."""
 
+import numba
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from capsnb.nets import build_model, fast, features, load_model, matrices, optimiser, vectors
+from capsnb.nets import Network, build_model, fast, features, load_model, matrices, optimiser, vectors
+from capsnb.specs import ModelSpec
 
 tf = pytest.importorskip("tensorflow")
 
-from capsnb.nets.fast import convolution, routing  # noqa: E402
+from capsnb.nets.fast import compiled_routing, convolution, lanes, routing  # noqa: E402
 from capsnb.nets.fast.spectral import Spectral  # noqa: E402
 
 import keras  # noqa: E402  # isort: skip
@@ -40,15 +42,18 @@ def test_the_transformed_convolutions(make, size, extra, counts):
     batch, channels, filters, stride = counts
     x, kernel = normal(0, batch, size[0] + extra[0], size[1] + extra[1], channels), normal(1, *size, channels, filters)
     form = make(x.shape[1:3], kernel.shape, stride)
-    got = value_and_gradients(lambda: form(form.arranged(x), form.spectrum(kernel)), x, kernel)
-    assert_equal(got, value_and_gradients(lambda: tf.nn.conv2d(x, kernel, stride, "VALID"), x, kernel))
+    plain = value_and_gradients(lambda: tf.nn.conv2d(x, kernel, stride, "VALID"), x, kernel)
+    assert_equal(value_and_gradients(lambda: form(x, form.spectra(kernel)), x, kernel), plain)
+    third = value_and_gradients(lambda: form(tf.transpose(x, [1, 2, 0, 3]), form.spectra(kernel), True), x, kernel)
+    assert_equal(third, plain)
 
 
 def test_the_primary_capsules_of_dr_at_full_width_take_fewer_products_and_keep_their_precision():
     x, kernel = tf.nn.relu(normal(0, 2, 20, 20, 256)), normal(1, 9, 9, 256, 256)
     form = convolution.best_form((20, 20), kernel.shape, 2)
-    assert form.products == 8 * 8 + 3 * (100 - 8 * 8) // 2 < Spectral((20, 20), kernel.shape, 2).products
-    got = value_and_gradients(lambda: form(form.arranged(x), form.spectrum(kernel)), x, kernel)
+    # A product for each real point and three for each complex pair, in phases of 10×10, 10×9, 9×10 and 9×9
+    assert [shape[0] for shape in form.shapes] == [64 + 3 * 18, 56 + 3 * 17, 56 + 3 * 17, 49 + 3 * 16]
+    got = value_and_gradients(lambda: form(x, form.spectra(kernel)), x, kernel)
     assert_equal(got, value_and_gradients(lambda: tf.nn.conv2d(x, kernel, 2, "VALID"), x, kernel))
 
 
@@ -72,6 +77,61 @@ def test_routing_without_votes(counts, iterations, block):
         got = value_and_gradients(lambda: routing.route_without_votes(u, kernel, iterations, vectors.squash), u, kernel)
     plain = value_and_gradients(lambda: vectors.route(tf.einsum("bid,jdik->bijk", u, kernel), iterations)[0], u, kernel)
     assert_equal(got, plain)
+
+
+@given(
+    st.tuples(st.integers(1, 40), st.integers(1, 9), st.integers(1, 16), st.integers(2, 5), st.integers(1, 20)),
+    st.integers(1, 4),
+    st.sampled_from([1, 3]),
+    st.sampled_from([0.0, 0.3]),
+)
+def test_compiled_routing(counts, iterations, threads, scale):
+    batch, children, d, parents, dims = counts
+    u, kernel = vectors.squash(normal(0, batch, children, d)), scale * normal(1, parents, d, children, dims)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(compiled_routing, "FEWEST_CHILDREN", 1)
+        patch.setattr(compiled_routing, "_threads", lambda: threads)
+        got = value_and_gradients(lambda: compiled_routing.route_compiled(u, kernel, iterations), u, kernel)
+    plain = value_and_gradients(lambda: vectors.route(tf.einsum("bid,jdik->bijk", u, kernel), iterations)[0], u, kernel)
+    assert_equal(got, plain)
+
+
+def test_the_exponential_of_lanes():
+    @numba.njit
+    def exponentiate(floats):
+        x = lanes.in_lanes(floats)
+        for row in range(len(x)):
+            x[row] = lanes.exp(x[row])
+
+    x = np.append(np.linspace(-40, 0, 1597), [-1e30, -np.inf, np.nan]).astype(np.float32).reshape(-1, lanes.LANES)
+    expected = np.exp(np.maximum(x.astype(float), -40))
+    exponentiate(x)
+    np.testing.assert_allclose(x, expected, rtol=3e-6)
+
+
+@pytest.mark.parametrize(("name", "jit_compile"), [("di", False), ("vcapsd", False), ("dr", True)])
+def test_fit_learns_the_same_weights_and_can_be_given_to_xla(monkeypatch, name, jit_compile):
+    x, y, results, calls = tf.sigmoid(normal(0, 40, 20, 21, 2)).numpy(), np.arange(40) % 3, [], []
+    backward = compiled_routing._Routing.backward
+    monkeypatch.setattr(compiled_routing._Routing, "backward", lambda *given: calls.append(1) or backward(*given))
+    for switch in "10":
+        monkeypatch.setenv("CAPSNB_FAST", switch)
+        model = Network(ModelSpec(name, 0.04), x.shape[1:], 3, seed=0)
+        model.compile(keras.optimizers.SGD(0.1), jit_compile=jit_compile)
+        batch = 20 if jit_compile else 17  # a short last batch makes the graph one for any size
+        history = model.fit(x, y, batch, epochs=2, shuffle=False, validation_data=(x, y), verbose=0).history
+        results.append([*model.get_weights(), history["val_loss"]])
+    assert bool(calls) != jit_compile
+    assert_equal(*results, tolerance=1e-4)
+
+
+def test_a_fitted_network_can_be_exported(tmp_path):
+    model, x = build_model("dr", (20, 20, 1), 3, width=0.04), tf.sigmoid(normal(0, 4, 20, 20, 1)).numpy()
+    model.fit(x, np.arange(4) % 3, verbose=0)
+    model.export(tmp_path, input_signature=[tf.TensorSpec(x.shape)], verbose=False)
+    assert b"PyFunc" not in (tmp_path / "saved_model.pb").read_bytes()
+    loaded = tf.saved_model.load(tmp_path)
+    assert_equal([loaded.serve(x)], [model.predict_on_batch(x)])
 
 
 @pytest.mark.parametrize(("size", "stride", "iterations"), [(3, 2, 2), (2, 1, 3), (0, 1, 2)])
@@ -115,6 +175,26 @@ def test_the_start_of_di_as_one_step(shape, without, stride, least):
             weights = [w.value for name in list(model.stages)[:-3] for w in model.stages[name].trainable_weights]
             found = value_and_gradients(lambda model=model: model(x, training=True), x, *weights)
             results.append([*found, *model.stages["joined"].get_weights(), model.predict_step((x,))])
+    assert_equal(*results, tolerance=1e-4)
+
+
+@settings(max_examples=8)
+@given(
+    st.tuples(st.integers(1, 4), st.integers(25, 33), st.integers(25, 28), st.integers(1, 3)),
+    st.integers(1, 2),
+    st.sampled_from([None, 1]),
+)
+def test_the_start_of_dr_as_one_step(shape, stride, least):
+    x, results = normal(0, *shape), []
+    for switch in "10":
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("CAPSNB_FAST", switch)
+            patch.setattr(convolution, "smallest_batch", lambda *_: least)
+            model = build_model("dr", shape[1:], 3, width=0.04, stride=stride)
+            model.set_weights([0.1 * normal(n, *w.shape) for n, w in enumerate(model.get_weights())])
+            weights = [w.value for stage in model.stages.values() for w in stage.trainable_weights]
+            found = value_and_gradients(lambda model=model: model(x, training=True), x, *weights)
+            results.append([*found, model.predict_step((x,))])
     assert_equal(*results, tolerance=1e-4)
 
 

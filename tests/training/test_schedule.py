@@ -1,7 +1,7 @@
 import pytest
 
 from capsnb import Study, waiting
-from capsnb.training import schedule
+from capsnb.training import local, schedule
 from capsnb.training.meter import Meter
 
 
@@ -20,6 +20,13 @@ def workers(monkeypatch):
 
 def test_only_long_runs_are_made_side_by_side(workers):
     assert (workers(), workers("smoke", "core"), workers(studies="core")) == (4, None, 3)
+
+
+@pytest.mark.parametrize(
+    ("runs", "count", "sharing"), [(1, 6, 0), (4, 4, 0), (5, 5, 2), (7, 7, 6), (5, 4, 0), (8, 8, 0), (20, 4, 0)]
+)
+def test_on_four_cores_the_shortest_runs_share_in_pairs(workers, runs, count, sharing):
+    assert [nice > 0 for nice in local.niceness(runs, count)] == [False] * (runs - sharing) + [True] * sharing
 
 
 def test_no_workers_start_without_the_memory_for_them_or_beside_a_gpu(workers, monkeypatch):

@@ -1,14 +1,26 @@
 """Exact rewrites of the plain layers for TensorFlow on a CPU. They use the same weights."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 
 import keras
 
 from capsnb.nets import backend
 
-# True while a prediction step is traced, where no gradient can be asked for
-predicting = ContextVar("predicting", default=False)
+# What a `Network` knows of the step that it is tracing
+predicting = ContextVar("predicting", default=False)  # no gradient will be asked for
+fitting = ContextVar("fitting", default=False)  # it is one of `fit`, and stays in this process, so it may call Python
+
+
+@contextmanager
+def tracing(step: ContextVar[bool], value: bool = True) -> Iterator[None]:
+    before = step.set(value)
+    try:
+        yield
+    finally:
+        step.reset(before)
 
 
 def enabled() -> bool:

@@ -7,8 +7,8 @@ from weakref import WeakKeyDictionary
 import tensorflow as tf
 
 from capsnb.nets import fast
+from capsnb.nets.fast.form import Form
 from capsnb.nets.fast.interpolated import LONGEST_SIDE, Interpolated
-from capsnb.nets.fast.phases import Form
 from capsnb.nets.fast.spectral import Spectral
 
 # Rough costs in nanoseconds, fitted to both forms on two cores. Only their ratios matter.
@@ -20,7 +20,7 @@ _kept: WeakKeyDictionary = WeakKeyDictionary()  # by layer. Only a `Network` pre
 
 
 def convolve(layer: Any, x: tf.Tensor, kernel: tf.Tensor, batch_third: bool = False) -> tf.Tensor:
-    """With `batch_third`, `x` is (height, width, batch, channels), and the layer is unpadded with a stride of 1."""
+    """With `batch_third`, `x` is (height, width, batch, channels), and the layer is unpadded."""
     kernel, stride, axis = tf.convert_to_tensor(kernel), layer.strides[0], 2 * batch_third
     image = x.shape[:2] if batch_third else x.shape[1:3]
 
@@ -38,14 +38,13 @@ def convolve(layer: Any, x: tf.Tensor, kernel: tf.Tensor, batch_third: bool = Fa
 
     def spectral() -> tf.Tensor:
         padded = tf.pad(x, [[0, 0], *([n // 2, n - n // 2] for n in extra), [0, 0]]) if any(extra) else x
-        spectrum = _kept[layer](form, kernel) if keep else form.spectrum(kernel)
-        return form(padded if batch_third else form.arranged(padded), spectrum)
+        return form(padded, _kept[layer](kernel) if keep else form.spectra(kernel), batch_third)
 
     least = smallest_batch(form, prod(kernel.shape), layer.learning, keep)
     if least is None:
         return plain()
     if keep and layer not in _kept:  # whatever this batch's size: only a function's first trace may make variables
-        _kept[layer] = KeptSpectrum(kernel.shape)
+        _kept[layer] = KeptSpectra(form, kernel.shape)
     if x.shape[axis] is not None:
         return spectral() if x.shape[axis] >= least else plain()
     return tf.cond(tf.shape(x)[axis] >= least, spectral, plain)
@@ -58,28 +57,31 @@ def best_form(image: tuple[int, ...], kernel: tuple[int, ...], stride: int) -> F
 
 def smallest_batch(form: Form, weights: int, training: bool, kept: bool) -> int | None:
     """The batch size from which the transformed convolution is faster, if there is one."""
-    spectrum = form.products * form.channels * form.filters
-    plain = 2 * form.out_height * form.out_width * weights * PER_OPERATION * (TRAINING_GAIN if training else 1)
-    transforms = form.products * (form.channels + form.filters) * (PER_IMAGE_FLOAT + form.operations * PER_OPERATION)
+    spectrum = sum(map(prod, form.shapes))
+    gain = TRAINING_GAIN * form.stride if training else 1  # a stride slows the plain gradient further
+    plain = 2 * form.out_height * form.out_width * weights * PER_OPERATION * gain
+    floats = sum(products * (channels + filters) for products, channels, filters in form.shapes)
+    transforms = floats * (PER_IMAGE_FLOAT + form.operations * PER_OPERATION)
     saved = plain - 2 * spectrum * PER_OPERATION - transforms
     if saved <= 0 or spectrum > LARGEST_SPECTRUM:
         return None
     return ceil((START + spectrum * PER_KERNEL_FLOAT * (0.4 if kept else 1)) / saved)
 
 
-class KeptSpectrum:
+class KeptSpectra:
     """Transforms a kernel only when it differs from the one last seen."""
 
-    def __init__(self, shape: tf.TensorShape) -> None:
+    def __init__(self, form: Form, shape: tf.TensorShape) -> None:
+        self.form = form
         with tf.init_scope():
             self.seen = tf.Variable(tf.fill(shape, float("nan")), trainable=False)
-            self.spectrum = tf.Variable(0.0, trainable=False, shape=tf.TensorShape(None))
+            self.spectra = [tf.Variable(0.0, trainable=False, shape=tf.TensorShape(None)) for _ in form.shapes]
 
-    def __call__(self, form: Form, kernel: tf.Tensor) -> tf.Tensor:
-        def renew() -> tf.Tensor:
-            self.spectrum.assign(form.spectrum(kernel))
+    def __call__(self, kernel: tf.Tensor) -> list[tf.Tensor]:
+        def renew() -> None:
+            for kept, spectrum in zip(self.spectra, self.form.spectra(kernel), strict=True):
+                kept.assign(spectrum)
             self.seen.assign(kernel)
-            return self.spectrum.value()
 
-        spectrum = tf.cond(tf.reduce_all(kernel == self.seen), self.spectrum.value, renew)
-        return tf.ensure_shape(spectrum, (form.products, form.channels, form.filters))
+        tf.cond(tf.reduce_all(kernel == self.seen), lambda: None, renew)
+        return [tf.ensure_shape(*pair) for pair in zip(self.spectra, self.form.shapes, strict=True)]

@@ -2,57 +2,87 @@
 
 A real point takes one matrix product, and a pair of complex ones takes three, as in `spectral`. So real points are
 cheaper than a Fourier transform's. More than eight of them lose too much to rounding, and then ±i join them.
+With a stride, each phase of the kernel meets one phase of the image, and those smaller convolutions are summed.
 """
+
+from itertools import product
 
 import numpy as np
 import tensorflow as tf
 
-from capsnb.nets.fast.phases import Form, apply
+from capsnb.nets.fast.form import Form, apply
 
 REAL_POINTS = [(0, 1), (1, 0), (1, 1), (-1, 1), (1 / 2, 1), (-1 / 2, 1), (1, 1 / 2), (-1, 1 / 2)]  # as fractions
 LONGEST_SIDE = len(REAL_POINTS) + 2
 
 
 class Interpolated(Form):
-    """For a `height` and `width` of up to `LONGEST_SIDE`."""
+    """For phases of the image whose sides are up to `LONGEST_SIDE`."""
 
     def __init__(self, image: tuple[int, ...], kernel: tuple[int, ...], stride: int) -> None:
         super().__init__(image, kernel, stride)
-        down, across = _matrices(self.out_height, self.k_height), _matrices(self.out_width, self.k_width)
-        x, k, y = (np.kron(a, b) for a, b in zip(down, across, strict=True))
-        rows, columns = (_points(side)[:, 0].imag for side in (self.height, self.width))
-        sign = np.add.outer(2 * rows, columns).ravel()  # opposite in a conjugate pair, and 0 at a real point
-        real, paired = sign == 0, sign > 0
-        (a, b), (c, d), (e, f) = ((m[paired].real, m[paired].imag) for m in (x, k, 2 * y))
-        self.of_image = np.vstack([x[real].real, a + b, a, b])
-        self.of_kernel = np.vstack([k[real].real, c, d - c, c + d])
-        self.to_output = np.vstack([y[real].real, e - f, -f, -e]).T
+        outputs, starts = (self.out_height, self.out_width), product(*(range(min(stride, side)) for side in kernel[:2]))
+        taps, pixels = {}, {}
+        for start in starts:
+            taps[start] = [len(range(at, side, stride)) for at, side in zip(start, kernel, strict=False)]
+            pixels[start] = np.add(outputs, taps[start]) - 1
+        self.tap_phases, self.pixel_phases = _phases(kernel[:2], taps, stride), _phases(image, pixels, stride)
+        self.of_image, self.of_kernel, self.to_output = zip(
+            *(_transforms(outputs, t) for t in taps.values()), strict=True
+        )
+        self.shapes = [(len(matrix), kernel[2], kernel[3]) for matrix in self.of_kernel]
+        self.operations = self.of_image[0].shape[1]
 
-    @property
-    def products(self) -> int:
-        return len(self.of_image)
+    def spectra(self, kernel: tf.Tensor) -> list[tf.Tensor]:
+        parts = _split(kernel, self.tap_phases, self.of_kernel)
+        return [tf.reshape(part, shape) for part, shape in zip(parts, self.shapes, strict=True)]
 
-    @property
-    def operations(self) -> int:
-        return self.height * self.width
+    def __call__(self, x: tf.Tensor, spectra: list[tf.Tensor], batch_third: bool = False) -> tf.Tensor:
+        parts = _split(x if batch_third else tf.transpose(x, [1, 2, 0, 3]), self.pixel_phases, self.of_image)
+        outputs = []
+        for part, spectrum, to_output in zip(parts, spectra, self.to_output, strict=True):
+            products, channels, _ = spectrum.shape
+            y = tf.matmul(tf.reshape(part, [products, -1, channels]), spectrum)
+            outputs.append(apply(to_output, tf.reshape(y, [products, -1])))
+        return self.batch_first(tf.add_n(outputs))
 
-    def spectrum(self, kernel: tf.Tensor) -> tf.Tensor:
-        kernel = tf.reshape(self.arranged_kernel(kernel), [self.k_height * self.k_width, -1])
-        return tf.reshape(apply(self.of_kernel, kernel), [self.products, self.channels, self.filters])
 
-    def __call__(self, x: tf.Tensor, spectrum: tf.Tensor) -> tf.Tensor:
-        x = apply(self.of_image, tf.reshape(x, [self.height * self.width, -1]))
-        y = tf.matmul(tf.reshape(x, [self.products, -1, self.channels]), spectrum)
-        return self.batch_first(apply(self.to_output, tf.reshape(y, [self.products, -1])))
+def _phases(sides: tuple[int, ...], sizes: dict, stride: int) -> np.ndarray:
+    """Number each position by its phase. Those that no output uses get the next number."""
+    numbers = np.full(tuple(sides), len(sizes), np.int32)
+    for number, ((top, left), (height, width)) in enumerate(sizes.items()):
+        numbers[top::stride, left::stride][:height, :width] = number
+    return numbers.ravel()
+
+
+def _split(t: tf.Tensor, phases: np.ndarray, matrices: tuple[np.ndarray, ...]) -> list[tf.Tensor]:
+    """From (height, width, …) to each phase's (points, …)."""
+    t = tf.reshape(t, [len(phases), -1])
+    parts = tf.dynamic_partition(t, phases, phases.max() + 1) if phases.any() else [t]
+    return [apply(m, tf.ensure_shape(part, [m.shape[1], None])) for m, part in zip(matrices, parts, strict=False)]
+
+
+def _transforms(outputs: tuple[int, int], taps: list[int]) -> tuple[np.ndarray, ...]:
+    """For one phase: the matrices that transform the image and the kernel, and that give the output."""
+    x, k, y = (np.kron(down, across) for down, across in zip(*map(_along_one_axis, outputs, taps), strict=True))
+    rows, columns = (_points(side)[:, 0].imag for side in np.add(outputs, taps) - 1)
+    sign = np.add.outer(2 * rows, columns).ravel()  # opposite in a conjugate pair, and 0 at a real point
+    real, paired = sign == 0, sign > 0
+    (a, b), (c, d), (e, f) = ((m[paired].real, m[paired].imag) for m in (x, k, 2 * y))
+    return (
+        np.vstack([x[real].real, a + b, a, b]),
+        np.vstack([k[real].real, c, d - c, c + d]),
+        np.vstack([y[real].real, e - f, -f, -e]).T,
+    )
 
 
 def _points(count: int) -> np.ndarray:
-    complex_ones = [(1j, 1), (-1j, 1)] * (count > len(REAL_POINTS))
+    complex_ones = [(1j, 1), (-1j, 1)] if count > len(REAL_POINTS) else []
     return np.array([*complex_ones, *REAL_POINTS][:count], complex)
 
 
-def _matrices(outputs: int, taps: int) -> tuple[np.ndarray, ...]:
-    """Along one axis, with a row for each point: the transforms of the image, the kernel and the output."""
+def _along_one_axis(outputs: int, taps: int) -> tuple[np.ndarray, ...]:
+    """With a row for each point: the transforms of the image, the kernel and the output."""
     above, below = _points(outputs + taps - 1).T
 
     def powers(count: int) -> np.ndarray:

@@ -1,8 +1,8 @@
 """The start of `di` as one step: its first convolutions, their join, its normalisation and the next convolution.
 
-The joined maps are the largest tensor in the network, so this passes over them as seldom as it can. One matrix product
-writes them already joined, in the layout that the spectral convolution wants. The normalisation only scales and shifts
-each channel, so it is folded into the next kernel and bias.
+The joined maps are the largest tensor in the network, so this passes over them as seldom as it can. They are written
+already joined, in the layout that the spectral convolution wants. The normalisation only scales and shifts each
+channel, so it is folded into the next kernel and bias.
 """
 
 from collections.abc import Callable, Sequence
@@ -11,16 +11,13 @@ from typing import Any
 import tensorflow as tf
 
 from capsnb.nets.fast.convolution import convolve
+from capsnb.nets.fast.first import convolve_first
 from capsnb.nets.fast.fusion import fused
 
 
 def convolve_joined(images: tf.Tensor, firsts: Sequence[Any], norm: Any, second: Any, training: bool) -> tf.Tensor:
     """The output of `second`. Every convolution here is unpadded and has a ReLU, and `second` has a stride of 1."""
-    patches = _patches(images, firsts[0].kernel_size[0], firsts[0].strides[0])
-    (height, width, _, size), filters = patches.shape, firsts[0].filters
-    weights = tf.stack([tf.concat([tf.reshape(one.kernel, [-1, filters]), one.bias[None]], 0) for one in firsts])
-    x = tf.matmul(tf.reshape(patches, [-1, size]), weights)
-    x = tf.reshape(x, [len(firsts) * height, width, -1, filters])
+    x = convolve_first(images, firsts)
     if training and norm.trainable:
         x, mean, variance = _rectified_with_moments(x)
         norm.remember(mean, variance)
@@ -30,15 +27,6 @@ def convolve_joined(images: tf.Tensor, firsts: Sequence[Any], norm: Any, second:
     shift = tf.reduce_sum((norm.beta - mean * scale)[:, None] * tf.reduce_sum(second.kernel, [0, 1]), 0)
     second.learning = training
     return tf.nn.relu(convolve(second, x, second.kernel * scale[:, None], batch_third=True) + (second.bias + shift))
-
-
-def _patches(images: tf.Tensor, side: int, stride: int) -> tf.Tensor:
-    """(height, width, batch, the window's pixels and then a 1 for the bias)."""
-    x = tf.transpose(images, [1, 2, 0, 3])
-    height, width = x.shape[0] - side + 1, x.shape[1] - side + 1
-    x = tf.concat([x[:, at : at + width : stride] for at in range(side)], 3)
-    rows = [x[at : at + height : stride] for at in range(side)]
-    return tf.concat([*rows, tf.ones_like(rows[0][..., :1])], 3)
 
 
 @tf.custom_gradient
