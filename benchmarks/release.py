@@ -35,7 +35,7 @@ def command_seconds(arguments: list[str], checkout: Path, work: str) -> float:
 
 def training_seconds(checkout: Path) -> float:
     """For 1,000 images of `dr`."""
-    command = [sys.executable, Path(__file__).with_name("side.py"), "ours", "dr"]
+    command = [sys.executable, "-P", Path(__file__).with_name("side.py"), "ours", "dr"]  # -P: import no neighbour
     output = measure(command, env=os.environ | {"PYTHONPATH": str(checkout)}).output
     return 1000 / json.loads(output.splitlines()[-1])["train"]
 

@@ -6,7 +6,7 @@ It is several times as fast as `routing`, but a graph that holds it can't be exp
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -60,11 +60,13 @@ class _Routing:
 
     def __init__(self, iterations: int) -> None:
         self.iterations = iterations
+        # The large arrays are used again at each step, since fresh memory is slow to touch.
+        self.room = lru_cache(maxsize=3)(lambda _name, shape: zeros(shape))
 
     def forward(self, u: Array, w: Array) -> Array:
         (groups, count, d, _), (parents, dims), terms = u.shape, w.shape[2:], 2 * self.iterations - 1
         self.u, self.w = u, w.reshape(count, d, -1)
-        self.shares = np.empty((terms, groups, count, parents, LANES), np.float32)  # the couplings come first
+        self.shares = self.room("shares", (terms, groups, count, parents, LANES))  # the couplings come first
         self.inputs = zeros((self.iterations, groups, parents, dims, LANES))
         self.totals = zeros(self.inputs.shape)  # of the outputs before each iteration
         for n in range(self.iterations):
@@ -81,7 +83,7 @@ class _Routing:
         for n in range(self.iterations - 1, 0, -1):
             d_total += sum(self._run(passes.couple_gradient, d_inputs[n], couplings[n], d_logits[n - 1]))
             d_inputs[n - 1] = _squash_gradient(self.inputs[n - 1], d_total)
-        du, dw = np.empty_like(self.u), np.empty_like(self.w)
+        du, dw = self.room("du", self.u.shape), self.room("dw", self.w.shape)
         self._run(passes.vote_gradient, self.shares, pulls, du, dw)
         return du, dw.reshape(*dw.shape[:2], *d_outputs.shape[1:3])
 
