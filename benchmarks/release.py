@@ -5,14 +5,16 @@ import os
 import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 from typing import Annotated
 
+import psutil
 import typer
 
-from benchmarks.processes import measure
+from benchmarks.processes import measure, seconds_in_turns
 from benchmarks.scores import CLASSES, example
 from capsnb.data.named import named_path
 from capsnb.data.scores import write_scores
@@ -24,13 +26,15 @@ COMMANDS = {
     "tomato": ["report", "--data", "tomato", "--store", "{fresh}/store", "--out", "{fresh}/out"],
     "book": ["book", "--out", "{fresh}/out"],
 }
-ROUNDS = 3  # of training, which is short enough to repeat
+ROUNDS = 7  # of training, which is short enough to repeat
+TURNS = (6, 3)  # seconds, for the release and for this checkout, so that both end at about the same time
 
 
-def command_seconds(arguments: list[str], checkout: Path, work: str) -> float:
-    with TemporaryDirectory() as fresh:
-        command = [sys.executable, "-m", "capsnb", *(word.format(work=work, fresh=fresh) for word in arguments)]
-        return measure(command, cwd=checkout, env=os.environ | {"PYTHONPATH": str(checkout)}).seconds
+def start(arguments: list[str], checkout: Path, work: str) -> psutil.Popen:
+    fresh = mkdtemp(dir=work)
+    command = [sys.executable, "-m", "capsnb", *(word.format(work=work, fresh=fresh) for word in arguments)]
+    quiet = dict.fromkeys(("stdin", "stdout"), subprocess.DEVNULL)
+    return psutil.Popen(command, cwd=checkout, env=os.environ | {"PYTHONPATH": str(checkout)}, **quiet)
 
 
 def training_seconds(checkout: Path) -> float:
@@ -54,7 +58,8 @@ def main(tasks: Annotated[list[str] | None, typer.Argument(help="scores, tomato,
                 rounds = [[training_seconds(checkout) for checkout in checkouts] for _ in range(ROUNDS)]
                 before, now = map(median, zip(*rounds, strict=True))
             else:
-                before, now = (command_seconds(COMMANDS[task], checkout, work) for checkout in checkouts)
+                starts = [partial(start, COMMANDS[task], checkout, work) for checkout in checkouts]
+                before, now = seconds_in_turns(starts, TURNS)
             print(f"| {task} | {before:.1f} s | {now:.1f} s | {before / now:.2f}× |", flush=True)
 
 

@@ -13,19 +13,15 @@ Tensor = Any
 class Conv(keras.layers.Conv2D):
     """`Conv2D`, computed in the frequency domain where that is faster."""
 
-    learning = False
-
     def call(self, inputs: Tensor, training: bool | None = None) -> Tensor:
-        self.learning = bool(training)
-        return super().call(inputs)
-
-    def convolution_op(self, inputs: Tensor, kernel: Tensor) -> Tensor:
         ordinary = self.groups == 1 and self.dilation_rate == (1, 1) and self.data_format == "channels_last"
         if not (fast.enabled() and ordinary and self.strides[0] == self.strides[1]):
-            return super().convolution_op(inputs, kernel)
+            return super().call(inputs)
         from capsnb.nets.fast.convolution import convolve
 
-        return convolve(self, inputs, kernel)
+        outputs = convolve(self, inputs, self.kernel, bool(training))
+        # Keras would use `bias_add`, whose gradient oneDNN takes one float at a time.
+        return self.activation(outputs + self.bias if self.use_bias else outputs)
 
 
 @keras.saving.register_keras_serializable("capsnb")

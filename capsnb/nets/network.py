@@ -181,7 +181,7 @@ class Network(keras.Model):
             return super().train_step(*args)
 
     def test_step(self, *args: Any) -> Any:
-        with fast.tracing(fast.fitting, not self.jit_compile), fast.tracing(fast.predicting):
+        with fast.tracing(fast.fitting, not self.jit_compile):
             return super().test_step(*args)
 
     def predict_step(self, *args: Any) -> Tensor:

@@ -214,6 +214,7 @@ def test_the_choice_follows_shape_batch_and_device(monkeypatch):
 
     assert 1 < least((44, 22), (7, 7, 125, 96)) <= 32
     assert 1 < least((20, 20), (9, 9, 256, 256), 2) <= 32
+    assert 1 < least((19, 19), (9, 9, 64, 64), 2) <= 32  # as the quick profile has it
     assert least((28, 28), (9, 9, 3, 256)) is None
     assert least((12, 12), (1, 1, 64, 136)) is None
     assert least((216, 216), (9, 9, 256, 256), 2) is None

@@ -12,14 +12,14 @@ from capsnb.nets.fast.interpolated import LONGEST_SIDE, Interpolated
 from capsnb.nets.fast.spectral import Spectral
 
 # Rough costs in nanoseconds, fitted to both forms on two cores. Only their ratios matter.
-START, PER_OPERATION, PER_KERNEL_FLOAT, PER_IMAGE_FLOAT = 1e6, 1 / 250, 0.7, 1.0
+START, PER_OPERATION, PER_KERNEL_FLOAT, PER_PASS = 1e6, 1 / 250, 0.7, 0.5
 TRAINING_GAIN = 1.6  # the spectral gradient reuses the forward transforms, and the plain one has nothing to reuse
 LARGEST_SPECTRUM = 64_000_000  # floats
 
 _kept: WeakKeyDictionary = WeakKeyDictionary()  # by layer. Only a `Network` predicts, so the image size is fixed.
 
 
-def convolve(layer: Any, x: tf.Tensor, kernel: tf.Tensor, batch_third: bool = False) -> tf.Tensor:
+def convolve(layer: Any, x: tf.Tensor, kernel: tf.Tensor, training: bool, batch_third: bool = False) -> tf.Tensor:
     """With `batch_third`, `x` is (height, width, batch, channels), and the layer is unpadded."""
     kernel, stride, axis = tf.convert_to_tensor(kernel), layer.strides[0], 2 * batch_third
     image = x.shape[:2] if batch_third else x.shape[1:3]
@@ -40,7 +40,7 @@ def convolve(layer: Any, x: tf.Tensor, kernel: tf.Tensor, batch_third: bool = Fa
         padded = tf.pad(x, [[0, 0], *([n // 2, n - n // 2] for n in extra), [0, 0]]) if any(extra) else x
         return form(padded, _kept[layer](kernel) if keep else form.spectra(kernel), batch_third)
 
-    least = smallest_batch(form, prod(kernel.shape), layer.learning, keep)
+    least = smallest_batch(form, prod(kernel.shape), training, keep)
     if least is None:
         return plain()
     if keep and layer not in _kept:  # whatever this batch's size: only a function's first trace may make variables
@@ -61,7 +61,7 @@ def smallest_batch(form: Form, weights: int, training: bool, kept: bool) -> int 
     gain = TRAINING_GAIN * form.stride if training else 1  # a stride slows the plain gradient further
     plain = 2 * form.out_height * form.out_width * weights * PER_OPERATION * gain
     floats = sum(products * (channels + filters) for products, channels, filters in form.shapes)
-    transforms = floats * (PER_IMAGE_FLOAT + form.operations * PER_OPERATION)
+    transforms = floats * (form.passes * PER_PASS + form.operations * PER_OPERATION)
     saved = plain - 2 * spectrum * PER_OPERATION - transforms
     if saved <= 0 or spectrum > LARGEST_SPECTRUM:
         return None

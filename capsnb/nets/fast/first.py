@@ -21,8 +21,7 @@ def convolve_pair(images: tf.Tensor, first: Any, second: Any, training: bool) ->
     for layer in (second, first):
         sides = [(side - 1) * layer.strides[0] + layer.kernel_size[0] for side in sides]
     x = tf.nn.relu(convolve_first(images[:, : sides[0], : sides[1]], [first]))
-    second.learning = training
-    return convolve(second, x, second.kernel, batch_third=True) + second.bias
+    return convolve(second, x, second.kernel, training, batch_third=True) + second.bias
 
 
 def convolve_first(images: tf.Tensor, layers: Sequence[Any]) -> tf.Tensor:

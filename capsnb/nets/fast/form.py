@@ -10,7 +10,9 @@ class Form(ABC):
     """A valid convolution of images of one size, as a few matrix products between transformed images and kernels."""
 
     shapes: list[tuple[int, int, int]]  # of the kernel's spectra: (products, channels, filters)
-    operations: int  # about how many it takes to make one float of a transformed image
+    # What it takes to make one float of a transformed image
+    operations: int
+    passes: int  # over memory
 
     def __init__(self, image: tuple[int, ...], kernel: tuple[int, ...], stride: int) -> None:
         self.stride, self.filters = stride, kernel[3]

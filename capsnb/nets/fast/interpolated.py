@@ -31,7 +31,7 @@ class Interpolated(Form):
             *(_transforms(outputs, t) for t in taps.values()), strict=True
         )
         self.shapes = [(len(matrix), kernel[2], kernel[3]) for matrix in self.of_kernel]
-        self.operations = self.of_image[0].shape[1]
+        self.operations, self.passes = self.of_image[0].shape[1], 1
 
     def spectra(self, kernel: tf.Tensor) -> list[tf.Tensor]:
         parts = _split(kernel, self.tap_phases, self.of_kernel)

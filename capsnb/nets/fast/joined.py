@@ -25,8 +25,8 @@ def convolve_joined(images: tf.Tensor, firsts: Sequence[Any], norm: Any, second:
         x, mean, variance = tf.nn.relu(x), norm.moving_mean, norm.moving_variance
     scale = norm.gamma * tf.math.rsqrt(variance + norm.epsilon)
     shift = tf.reduce_sum((norm.beta - mean * scale)[:, None] * tf.reduce_sum(second.kernel, [0, 1]), 0)
-    second.learning = training
-    return tf.nn.relu(convolve(second, x, second.kernel * scale[:, None], batch_third=True) + (second.bias + shift))
+    y = convolve(second, x, second.kernel * scale[:, None], training, batch_third=True)
+    return tf.nn.relu(y + (second.bias + shift))
 
 
 @tf.custom_gradient

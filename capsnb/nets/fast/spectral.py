@@ -24,7 +24,7 @@ class Spectral(Form):
         self.down = fourier_down(self.height)
         self.across = np.exp(-2j * np.pi * np.outer(np.arange(self.width), np.arange(self.width)) / self.width)
         self.shapes = [(len(self.down) * 3 * self.width, stride**2 * kernel[2], kernel[3])]
-        self.operations = 4 * self.width + self.height
+        self.operations, self.passes = 4 * self.width + self.height, 2
 
     def spectra(self, kernel: tf.Tensor) -> list[tf.Tensor]:
         kernel = _fit(kernel, 0, (self.k_height * self.stride, self.k_width * self.stride))
