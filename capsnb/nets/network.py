@@ -176,14 +176,6 @@ class Network(keras.Model):
         self.latest.top = self._class_stage(images, bool(training))
         return self.scores(self.latest.top)
 
-    def train_step(self, *args: Any) -> Any:
-        with fast.tracing(fast.fitting, not self.jit_compile):
-            return super().train_step(*args)
-
-    def test_step(self, *args: Any) -> Any:
-        with fast.tracing(fast.fitting, not self.jit_compile):
-            return super().test_step(*args)
-
     def predict_step(self, *args: Any) -> Tensor:
         with fast.tracing(fast.predicting):
             return super().predict_step(*args)
@@ -233,7 +225,8 @@ class Network(keras.Model):
             self.adapt(np.asarray(x[:: max(1, len(x) // 4096)]))
         elif self.pixels is None and not hasattr(x, "__next__"):
             self.adapt(np.asarray(next(iter(x))[0]))
-        return super().fit(x, y, *args, **kwargs)
+        with fast.tracing(fast.fitting, not self.jit_compile):
+            return super().fit(x, y, *args, **kwargs)
 
     def untrained(self) -> "Network":
         """A copy with fresh random weights, which standardises its input alike."""

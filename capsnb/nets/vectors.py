@@ -129,10 +129,10 @@ class RoutedCapsules(keras.Layer):
         """Each child's prediction of each parent."""
         return ops.einsum("bid,jdik->bijk", children, self.kernel)
 
-    def call(self, children: Tensor) -> Tensor:
+    def call(self, children: Tensor, training: bool = False) -> Tensor:
         if not fast.enabled():
             return route(self.votes(children), self.routings)[0]
-        if fast.fitting.get():
+        if training and fast.fitting.get():
             from capsnb.nets.fast.compiled_routing import route_compiled, suits
 
             if suits(self.kernel):

@@ -1,10 +1,9 @@
 """Make runs side by side in processes on this machine, which write straight to the store."""
 
 import gc
-import os
 import sys
 from collections.abc import Mapping, Sequence
-from concurrent.futures import FIRST_COMPLETED, Executor, wait
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from contextlib import redirect_stderr
 from dataclasses import replace
 from functools import cache
@@ -24,7 +23,7 @@ from capsnb.evidence import Card
 from capsnb.runtime import import_keras
 from capsnb.specs import Job
 from capsnb.store import Store
-from capsnb.training.job import carry_out, is_done
+from capsnb.training.job import carry_out, is_done, missing_probes
 from capsnb.training.meter import Meter
 
 ATTEMPTS = 3  # a run starts again from its checkpoint if a worker dies
@@ -54,26 +53,36 @@ def side_by_side(
         joblib.dump((data, card), Path(folder, "data"))
         shares = np.memmap(Path(folder, "shares"), np.float32, "w+", shape=max(len(jobs), 1))
 
-        def make(pool: Executor, tasks: Mapping[int, Job]) -> None:
-            running = {}
-            for (place, job), nice in zip(tasks.items(), niceness(len(tasks), workers), strict=True):
-                model = given.get(job.spec.model.name)
-                running[pool.submit(_task, job, place, folder, store, model, weights, nice)] = place
+        def make(pool: Executor, stages: Mapping[int, list[Job]]) -> None:
+            """A run's next stage joins the back of the queue when its last one ends."""
+            running: dict[Future, int] = {}
+
+            def submit(place: int) -> None:
+                job = stages[place].pop(0)
+                running[pool.submit(_task, job, place, folder, store, given.get(job.spec.model.name), weights)] = place
+
+            for place in stages:
+                submit(place)
             while running:
                 for future in wait(running, 0.5, FIRST_COMPLETED).done:
-                    job = jobs[running.pop(future)]
+                    place = running.pop(future)
                     future.result()
-                    if is_done(job, store, weights):
-                        meter.finish(job)
+                    if is_done(jobs[place], store, weights):
+                        meter.finish(jobs[place])
+                    elif stages[place]:
+                        submit(place)
                 for place in running.values():
                     meter.advance(jobs[place], float(shares[place]))
+
+        def unfinished() -> dict[int, Job]:
+            return {place: job for place, job in enumerate(jobs) if job not in meter.finished}
 
         for _ in range(ATTEMPTS):
             pool = loky.ProcessPoolExecutor(workers, initializer=_start_worker, env=limits | KEEP_MEMORY)
             try:
-                make(pool, {place: _untimed(job) for place, job in enumerate(jobs) if job not in meter.finished})
-                for place, job in enumerate(jobs):
-                    make(pool, {} if job in meter.finished else {place: job})
+                make(pool, {place: untimed_stages(job, store) for place, job in unfinished().items()})
+                for place, job in unfinished().items():
+                    make(pool, {place: [job]})
                 pool.shutdown()
                 return
             except loky.BrokenProcessPool:
@@ -83,18 +92,16 @@ def side_by_side(
     raise InputError("Workers keep dying. Give them more memory or use fewer, then run the command again to carry on.")
 
 
-def niceness(runs: int, workers: int) -> list[int]:
-    """For each run, the longest first: how far its priority is lowered.
+def untimed_stages(job: Job, store: Store) -> list[Job]:
+    """Training and then the probes, so that a worker that ends early can probe another's model.
 
-    Where all start at once on too few cores, the shortest share in pairs. The longest then isn't left to finish alone.
+    The probe of latency is left until the machine is quiet. Both need weights in the store, which keeps only ours.
     """
-    alone = 2 * joblib.cpu_count() - runs
-    return [3 if runs <= workers and 0 < alone <= place else 0 for place in range(runs)]
-
-
-def _untimed(job: Job) -> Job:
-    """Without the probe of latency, which waits until the machine is quiet. That needs weights in the store."""
-    return job if job.spec.model.own else replace(job, probes=tuple(name for name in job.probes if name != "size"))
+    if job.spec.model.own:
+        return [job]
+    untimed = replace(job, probes=tuple(name for name in job.probes if name != "size"))
+    is_new = missing_probes(job, store) == list(job.probes)  # otherwise training replaces the old weights' probes
+    return [replace(job, probes=()), untimed] if is_new and untimed.probes else [untimed]
 
 
 def _start_worker() -> None:
@@ -105,11 +112,9 @@ def _start_worker() -> None:
     gc.enable()
 
 
-def _task(job: Job, place: int, folder: str, store: Store, given: Any, weights: bool, nice: int) -> None:
+def _task(job: Job, place: int, folder: str, store: Store, given: Any, weights: bool) -> None:
     from capsnb.nets.backend import start_training
 
-    if os.name == "posix":
-        os.nice(nice)
     with redirect_stderr(StringIO() if place else sys.stderr):  # one worker names the device for all
         start_training()
     shares = np.memmap(Path(folder, "shares"), np.float32, "r+")

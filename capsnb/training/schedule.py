@@ -22,14 +22,18 @@ from capsnb.training.meter import Meter
 from capsnb.waiting import waiting
 
 LONG_ENOUGH = 60  # seconds of training, to repay the start of workers
+ALIKE = 0.75  # the shortest run, as a share of the longest
 
 
 def worthwhile_workers(jobs: Sequence[Job], card: Card) -> int | None:
     """Networks and probes make poor use of a second thread, so runs finish sooner side by side, on a CPU."""
-    if sum(budget.seconds(job.spec, card) for job in jobs) < LONG_ENOUGH or shutil.which("nvidia-smi"):
+    seconds = [budget.seconds(job.spec, card) for job in jobs]
+    if sum(seconds) < LONG_ENOUGH or shutil.which("nvidia-smi"):
         return None
     cores = joblib.cpu_count()
-    busy = len(jobs) if len(jobs) < 2 * cores else cores  # a few runs all start at once, so that none is left alone
+    # A few runs of like length all start at once, since the last in a queue would be left to run alone.
+    at_once = len(jobs) < 2 * cores and min(seconds) > ALIKE * max(seconds)
+    busy = len(jobs) if at_once else min(cores, len(jobs))
     count = min(busy, int(budget.memory_limit() / 2 // max(budget.memory(job.spec, card) for job in jobs)))
     return count if count > 1 and cores > 1 else None
 

@@ -48,6 +48,15 @@ def test_the_transformed_convolutions(make, size, extra, counts):
     assert_equal(third, plain)
 
 
+@given(st.tuples(*[st.integers(1, 9)] * 2), st.integers(1, 3))
+def test_a_rim_of_zeros_is_never_made(image, rim):
+    x, kernel = normal(0, 3, *image, 2), normal(1, 2 * rim + 1, 2 * rim + 1, 2, 4)
+    form = Spectral(image, kernel.shape, 1, rim)
+    assert form.height == max(image[0] + rim, 2 * rim + 1)
+    got = value_and_gradients(lambda: form(x, form.spectra(kernel)), x, kernel)
+    assert_equal(got, value_and_gradients(lambda: tf.nn.conv2d(x, kernel, 1, "SAME"), x, kernel))
+
+
 def test_the_primary_capsules_of_dr_at_full_width_take_fewer_products_and_keep_their_precision():
     x, kernel = tf.nn.relu(normal(0, 2, 20, 20, 256)), normal(1, 9, 9, 256, 256)
     form = convolution.best_form((20, 20), kernel.shape, 2)
@@ -57,10 +66,11 @@ def test_the_primary_capsules_of_dr_at_full_width_take_fewer_products_and_keep_t
     assert_equal(got, value_and_gradients(lambda: tf.nn.conv2d(x, kernel, 2, "VALID"), x, kernel))
 
 
+@pytest.mark.parametrize("size", [(4, 5), (5, 5)])
 @pytest.mark.parametrize(("padding", "stride"), [("same", 1), ("same", 2), ("same", 3), ("valid", 2)])
-def test_the_conv_layer_on_both_sides_of_its_threshold(monkeypatch, padding, stride):
+def test_the_conv_layer_on_both_sides_of_its_threshold(monkeypatch, padding, stride, size):
     monkeypatch.setattr(convolution, "smallest_batch", lambda *_: 3)
-    layer = features.Conv(3, (4, 5), stride, padding, use_bias=False)
+    layer = features.Conv(3, size, stride, padding, use_bias=False)
     layer.build((None, 9, 10, 2))
     traced = tf.function(layer.__call__, input_signature=[tf.TensorSpec((None, 9, 10, 2))])
     for x in (normal(0, 1, 9, 10, 2), normal(1, 5, 9, 10, 2)):

@@ -1,6 +1,8 @@
 import pytest
 
 from capsnb import Study, waiting
+from capsnb.evidence import Probe
+from capsnb.store import Store
 from capsnb.training import local, schedule
 from capsnb.training.meter import Meter
 
@@ -22,11 +24,20 @@ def test_only_long_runs_are_made_side_by_side(workers):
     assert (workers(), workers("smoke", "core"), workers(studies="core")) == (4, None, 3)
 
 
-@pytest.mark.parametrize(
-    ("runs", "count", "sharing"), [(1, 6, 0), (4, 4, 0), (5, 5, 2), (7, 7, 6), (5, 4, 0), (8, 8, 0), (20, 4, 0)]
-)
-def test_on_four_cores_the_shortest_runs_share_in_pairs(workers, runs, count, sharing):
-    assert [nice > 0 for nice in local.niceness(runs, count)] == [False] * (runs - sharing) + [True] * sharing
+def test_a_few_runs_start_at_once_only_if_they_are_alike(workers, monkeypatch):
+    monkeypatch.setattr(schedule.joblib, "cpu_count", lambda: 2)
+    study = Study(profile="quick", seeds=1)
+    jobs = study.jobs("core")
+    assert schedule.worthwhile_workers(jobs, study.card) == 2
+    assert schedule.worthwhile_workers(jobs[:1] * 3, study.card) == 3
+
+
+def test_a_new_run_is_trained_and_then_probed_but_one_with_old_probes_does_both_at_once(tmp_path):
+    job, store = Study(profile="smoke").jobs("core")[0], Store(tmp_path)
+    untimed = tuple(name for name in job.probes if name != "size")
+    assert [stage.probes for stage in local.untimed_stages(job, store)] == [(), untimed]
+    store.put_probe(job.probe_key(untimed[0]), Probe({}, {}))
+    assert [stage.probes for stage in local.untimed_stages(job, store)] == [untimed]
 
 
 def test_no_workers_start_without_the_memory_for_them_or_beside_a_gpu(workers, monkeypatch):

@@ -9,9 +9,9 @@ import keras
 
 from capsnb.nets import backend
 
-# What a `Network` knows of the step that it is tracing
+# What a `Network` knows of the graphs that it is tracing
 predicting = ContextVar("predicting", default=False)  # no gradient will be asked for
-fitting = ContextVar("fitting", default=False)  # it is one of `fit`, and stays in this process, so it may call Python
+fitting = ContextVar("fitting", default=False)  # a training step is `fit`'s own, so it may call Python
 
 
 @contextmanager

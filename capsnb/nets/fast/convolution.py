@@ -33,7 +33,11 @@ def convolve(layer: Any, x: tf.Tensor, kernel: tf.Tensor, training: bool, batch_
     extra = [
         max(0, (ceil(side / stride) - 1) * stride + size - side) * (layer.padding == "same") for side, size in sides
     ]
-    form = best_form((image[0] + extra[0], image[1] + extra[1]), kernel.shape, stride)
+    if stride == 1 and extra[0] == extra[1] > 0 and extra[0] % 2 == 0:
+        form: Form = Spectral(image, kernel.shape, stride, rim=extra[0] // 2)
+        extra = [0, 0]
+    else:
+        form = best_form((image[0] + extra[0], image[1] + extra[1]), kernel.shape, stride)
     keep = fast.predicting.get()
 
     def spectral() -> tf.Tensor:

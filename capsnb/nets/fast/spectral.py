@@ -15,12 +15,19 @@ from capsnb.nets.fast.form import Form, apply
 
 
 class Spectral(Form):
-    """A stride makes the phases of the image and of the kernel into further channels."""
+    """A stride makes the phases of the image and of the kernel into further channels.
 
-    def __init__(self, image: tuple[int, ...], kernel: tuple[int, ...], stride: int) -> None:
-        super().__init__(image, kernel, stride)
+    At a stride of 1, `rim` zeros may lie all round the image. They are never made, and since the transform wraps round,
+    those on one side serve the other too.
+    """
+
+    def __init__(self, image: tuple[int, ...], kernel: tuple[int, ...], stride: int, rim: int = 0) -> None:
+        super().__init__((image[0] + 2 * rim, image[1] + 2 * rim), kernel, stride)
         self.k_height, self.k_width = (ceil(side / stride) for side in kernel[:2])
-        self.height, self.width = self.out_height + self.k_height - 1, self.out_width + self.k_width - 1
+        self.rows = self.out_height + self.k_height - 1 - 2 * rim  # of the image, in each phase
+        self.columns = self.out_width + self.k_width - 1 - 2 * rim
+        self.height, self.width = max(self.rows + rim, self.k_height), max(self.columns + rim, self.k_width)
+        self.rim = rim
         self.down = fourier_down(self.height)
         self.across = np.exp(-2j * np.pi * np.outer(np.arange(self.width), np.arange(self.width)) / self.width)
         self.shapes = [(len(self.down) * 3 * self.width, stride**2 * kernel[2], kernel[3])]
@@ -34,7 +41,8 @@ class Spectral(Form):
 
     def __call__(self, x: tf.Tensor, spectra: list[tf.Tensor], batch_third: bool = False) -> tf.Tensor:
         (products, channels, _), width, bins = self.shapes[0], self.width, len(self.down)
-        x = _transform(self._arranged(x, batch_third), self.down, self.across, [[1, 1], [1, 0], [0, 1]])
+        inside = self.down[:, self.rim :][:, : self.rows], self.across[:, self.rim :][:, : self.columns]
+        x = _transform(self._arranged(x, batch_third), *inside, [[1, 1], [1, 0], [0, 1]])
         y = tf.matmul(tf.reshape(x, [products, -1, channels]), spectra[0])  # (products, batch, filters)
 
         parts = np.kron([[1, 0, -1], [1, 1, 0]], np.eye(width))  # from p, q and r to real and imaginary parts
@@ -44,8 +52,8 @@ class Spectral(Form):
 
     def _arranged(self, x: tf.Tensor, batch_third: bool) -> tf.Tensor:
         """Images as (height, width, batch, phases and channels…)."""
-        x = _fit(x, 0 if batch_third else 1, (self.height * self.stride, self.width * self.stride))
-        phases = [self.height, self.stride, self.width, self.stride]
+        x = _fit(x, 0 if batch_third else 1, (self.rows * self.stride, self.columns * self.stride))
+        phases = [self.rows, self.stride, self.columns, self.stride]
         if batch_third:
             return tf.transpose(tf.reshape(x, [*phases, -1, x.shape[3]]), [0, 2, 4, 1, 3, 5]) if self.stride > 1 else x
         return tf.transpose(tf.reshape(x, [-1, *phases[:3], self.stride * x.shape[3]]), [1, 3, 0, 2, 4])
