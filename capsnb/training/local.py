@@ -7,6 +7,7 @@ from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from contextlib import redirect_stderr
 from dataclasses import replace
 from functools import cache
+from heapq import heappop, heappush
 from io import StringIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -54,24 +55,22 @@ def side_by_side(
         shares = np.memmap(Path(folder, "shares"), np.float32, "w+", shape=max(len(jobs), 1))
 
         def make(pool: Executor, stages: Mapping[int, list[Job]]) -> None:
-            """A run's next stage joins the back of the queue when its last one ends."""
-            running: dict[Future, int] = {}
-
-            def submit(place: int) -> None:
-                job = stages[place].pop(0)
-                running[pool.submit(_task, job, place, folder, store, given.get(job.spec.model.name), weights)] = place
-
-            for place in stages:
-                submit(place)
-            while running:
+            """A free worker takes the longest run's first stage or, once all have begun, the longest run's next."""
+            ready = [(0, place) for place in stages]
+            running: dict[Future, tuple[int, int]] = {}
+            while ready or running:
+                while ready and len(running) < workers:
+                    stage, place = heappop(ready)
+                    job, model = stages[place][stage], given.get(jobs[place].spec.model.name)
+                    running[pool.submit(_task, job, place, folder, store, model, weights)] = stage, place
                 for future in wait(running, 0.5, FIRST_COMPLETED).done:
-                    place = running.pop(future)
+                    stage, place = running.pop(future)
                     future.result()
                     if is_done(jobs[place], store, weights):
                         meter.finish(jobs[place])
-                    elif stages[place]:
-                        submit(place)
-                for place in running.values():
+                    elif stage + 1 < len(stages[place]):
+                        heappush(ready, (stage + 1, place))
+                for _, place in running.values():
                     meter.advance(jobs[place], float(shares[place]))
 
         def unfinished() -> dict[int, Job]:
