@@ -1,6 +1,6 @@
 """Dynamic routing for `fit`, as compiled passes that TensorFlow calls through Python.
 
-It is several times as fast as `routing`, but a graph that holds it can't be exported or given to XLA.
+It is about twice as fast as `routing`, but a graph that holds it can't be exported or given to XLA.
 """
 
 import os
