@@ -62,6 +62,7 @@ def test_the_primary_capsules_of_dr_at_full_width_take_fewer_products_and_keep_t
     form = convolution.best_form((20, 20), kernel.shape, 2)
     # A product for each real point and three for each complex pair, in phases of 10×10, 10×9, 9×10 and 9×9
     assert [shape[0] for shape in form.shapes] == [64 + 3 * 18, 56 + 3 * 17, 56 + 3 * 17, 49 + 3 * 16]
+    assert np.prod(form.shapes, 1).sum() < np.prod(Spectral((20, 20), kernel.shape, 2).shapes)
     got = value_and_gradients(lambda: form(x, form.spectra(kernel)), x, kernel)
     assert_equal(got, value_and_gradients(lambda: tf.nn.conv2d(x, kernel, 2, "VALID"), x, kernel))
 

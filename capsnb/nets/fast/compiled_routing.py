@@ -78,7 +78,8 @@ class _Routing:
     def backward(self, d_outputs: Array) -> tuple[Array, Array]:
         couplings, d_logits = np.split(self.shares, [self.iterations])
         pulls, d_total = zeros((len(self.shares), *d_outputs.shape)), np.zeros_like(d_outputs)
-        d_inputs, pulls[self.iterations :] = pulls[: self.iterations], self.totals[1:]
+        pulls[self.iterations :] = self.totals[1:]
+        d_inputs = pulls[: self.iterations]  # a view, filled below
         d_inputs[-1] = _squash_gradient(self.inputs[-1], d_outputs)
         for n in range(self.iterations - 1, 0, -1):
             d_total += sum(self._run(passes.couple_gradient, d_inputs[n], couplings[n], d_logits[n - 1]))
@@ -97,6 +98,7 @@ class _Routing:
 
 
 def _squash(s: Array) -> Array:
+    """`vectors.squash` in NumPy, along axis 2."""
     squared = np.square(s).sum(2, keepdims=True) + 1e-14
     return s * (np.sqrt(squared) / (1 + squared))
 

@@ -5,6 +5,7 @@ cheaper than a Fourier transform's. More than eight of them lose too much to rou
 With a stride, each phase of the kernel meets one phase of the image, and those smaller convolutions are summed.
 """
 
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -21,15 +22,17 @@ class Interpolated(Form):
 
     def __init__(self, image: tuple[int, ...], kernel: tuple[int, ...], stride: int) -> None:
         super().__init__(image, kernel, stride)
-        outputs, starts = (self.out_height, self.out_width), product(*(range(min(stride, side)) for side in kernel[:2]))
-        taps, pixels = {}, {}
-        for start in starts:
-            taps[start] = [len(range(at, side, stride)) for at, side in zip(start, kernel, strict=False)]
-            pixels[start] = np.add(outputs, taps[start]) - 1
-        self.tap_phases, self.pixel_phases = _phases(kernel[:2], taps, stride), _phases(image, pixels, stride)
-        self.of_image, self.of_kernel, self.to_output = zip(
-            *(_transforms(outputs, t) for t in taps.values()), strict=True
-        )
+        outputs = self.out_height, self.out_width
+        k_height, k_width = kernel[:2]
+        taps = {  # each phase's sides in the kernel, by its first row and column
+            (top, left): (len(range(top, k_height, stride)), len(range(left, k_width, stride)))
+            for top, left in product(range(min(stride, k_height)), range(min(stride, k_width)))
+        }
+        pixels = {start: np.add(outputs, sides) - 1 for start, sides in taps.items()}  # and in the image
+        self.tap_phases = _phases(kernel[:2], taps, stride)
+        self.pixel_phases = _phases(image, pixels, stride)
+        transforms = [_transforms(outputs, sides) for sides in taps.values()]
+        self.of_image, self.of_kernel, self.to_output = zip(*transforms, strict=True)
         self.shapes = [(len(matrix), kernel[2], kernel[3]) for matrix in self.of_kernel]
         self.operations, self.passes = self.of_image[0].shape[1], 1
 
@@ -62,7 +65,8 @@ def _split(t: tf.Tensor, phases: np.ndarray, matrices: tuple[np.ndarray, ...]) -
     return [apply(m, tf.ensure_shape(part, [m.shape[1], None])) for m, part in zip(matrices, parts, strict=False)]
 
 
-def _transforms(outputs: tuple[int, int], taps: list[int]) -> tuple[np.ndarray, ...]:
+@cache  # outside a graph, every call of a layer asks again
+def _transforms(outputs: tuple[int, int], taps: tuple[int, int]) -> tuple[np.ndarray, ...]:
     """For one phase: the matrices that transform the image and the kernel, and that give the output."""
     x, k, y = (np.kron(down, across) for down, across in zip(*map(_along_one_axis, outputs, taps), strict=True))
     rows, columns = (_points(side)[:, 0].imag for side in np.add(outputs, taps) - 1)

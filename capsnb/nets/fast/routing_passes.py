@@ -18,7 +18,7 @@ import numpy as np
 from capsnb.nets.fast.lanes import LANES, ROWS, exp, in_lanes, inlined, larger, multiply, place, spread, zeros
 
 Array = np.ndarray
-compiled = numba.njit(cache=True, nogil=True)
+compiled = numba.njit(cache=True, nogil=True)  # numba watches only this file: after editing `lanes`, touch this
 
 
 @compiled
