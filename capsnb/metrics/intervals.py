@@ -138,9 +138,13 @@ def _variance_of_mean(values: np.ndarray, groups: np.ndarray | None) -> float:
 
 def variance_of_sum(sways: np.ndarray, groups: np.ndarray | None = None) -> float:
     """That of a measure, from how far each row sways it. The rows of a group sway it together."""
-    if groups is not None:
-        sways = np.bincount(np.unique(groups, return_inverse=True)[1], sways)
+    sways = by_group(sways, groups)
     return float(np.square(sways).sum() * len(sways) / max(len(sways) - 1, 1))
+
+
+def by_group(values: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
+    """Each group's sum, or without groups the values as they are."""
+    return values if groups is None else np.bincount(np.unique(groups, return_inverse=True)[1], values)
 
 
 def clopper_pearson(successes: float, trials: float, alpha: float) -> tuple[float, float]:

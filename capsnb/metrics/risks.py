@@ -9,8 +9,8 @@ from scipy.special import expit, logit
 from capsnb.evidence import Run, Scored
 from capsnb.metrics.calibration import as_stated
 from capsnb.metrics.estimate import Estimate, minus
-from capsnb.metrics.intervals import mean_interval, rate_interval, variance_of_sum
-from capsnb.metrics.resampling import both_sides
+from capsnb.metrics.intervals import by_group, mean_interval, rate_interval, variance_of_sum, with_one_more
+from capsnb.metrics.resampling import Size, both_sides
 
 LEAST_RISK = 1e-6  # a risk that was rounded to 0 or 1 would have infinite log odds
 KNOTS = (0.05, 0.35, 0.65, 0.95)  # of the smooth curve, as quantiles
@@ -47,7 +47,17 @@ class Risks:
     def slope(self) -> Estimate:
         """What the log odds should be multiplied by. Below 1, the risks are too extreme."""
         is_parted = any(risks[self.truth].min(initial=1) >= risks[~self.truth].max(initial=0) for risks in self.risks)
-        return Estimate(nan) if is_parted else self._coefficient(has_slope=True)
+        if is_parted:
+            return Estimate(nan)
+        fitted, size = self._coefficient(has_slope=True), both_sides(self._test, self._index)
+
+        def ends(alpha: float) -> tuple[float, float]:
+            """A patient on whom the model is sure and wrong flattens the slope, and most test sets lack one."""
+            low, high = fitted.at(alpha)
+            below = with_one_more(fitted.value - low, size.quantile(alpha), max(fitted.value, 0), size.groups)
+            return fitted.value - below, high
+
+        return Estimate.of(fitted.value, ends)
 
     def curve(self, at: np.ndarray) -> list[Estimate]:
         """The first seed's true risk at these stated ones, by a logistic fit to a natural cubic spline."""
@@ -82,14 +92,18 @@ class Risks:
         """For a sum of coefficients, averaged over seeds. The fit's own variance is raised to the one that is seen."""
         value = float(np.mean([row @ fit.coefficients for fit in fits]))
         assumed = float(np.mean([row @ fit.covariance @ row for fit in fits]))
-        seen = variance_of_sum(np.mean([fit.sways(row) for fit in fits], 0), self.groups)
+        sways = by_group(np.mean([fit.sways(row) for fit in fits], 0), self.groups)
+        seen = variance_of_sum(sways)
         size, rows = both_sides(self._test, self._index), 4 * self.truth.var() * len(self.truth)
         worth = min(assumed / max(seen, 1e-300), 1)
         trials = size.doubted(min(size.rows, rows * worth), errors=worth * fits[0].information)
         error = sqrt(assumed * rows / trials)
+        # A variance that comes mostly from a few rows or groups is only as sure as those few.
+        swaying = np.square(sways).sum() ** 2 / max(np.power(sways, 4).sum(), 1e-300)
+        quantile = Size(size.rows, min(size.groups, swaying + 1)).quantile
 
         def ends(alpha: float) -> tuple[float, float]:
-            return value - size.quantile(alpha) * error, value + size.quantile(alpha) * error
+            return value - quantile(alpha) * error, value + quantile(alpha) * error
 
         return Estimate.of(value, ends)
 
