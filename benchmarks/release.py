@@ -1,4 +1,4 @@
-"""`python -m benchmarks.release`: what users wait for, in this checkout and in the first release, side by side."""
+"""`python -m benchmarks.release`: what users wait for, in this checkout and in the last release, side by side."""
 
 import json
 import os
@@ -21,7 +21,7 @@ from capsnb.data.scores import write_scores
 from capsnb.runtime.book import book_folder
 from capsnb.runtime.settings import processor
 
-RELEASE = "b6a87c2"
+RELEASE = "540030d"
 COMMANDS = {
     "scores": ["report", "--scores", "{work}/scores.csv", "--out", "{fresh}/out"],
     "tomato": ["report", "--data", "tomato", "--store", "{fresh}/store", "--out", "{fresh}/out"],

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from math import log10
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from capsnb.options import DEFAULTS, Kind, Options
+from capsnb.runtime.messages import plain_names
 from capsnb.specs import Json, RunSpec
 
 if TYPE_CHECKING:
@@ -177,6 +179,11 @@ class Evidence:
     def classes(self) -> tuple[str, ...]:
         """The classes' names, in the order of the scores."""
         return self.card.classes
+
+    @cached_property
+    def titles(self) -> list[str]:
+        """The same as they read best in a sentence or a figure."""
+        return plain_names(self.classes)
 
     @property
     def models(self) -> list[str]:

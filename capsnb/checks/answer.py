@@ -68,7 +68,7 @@ def _figures(study: Evidence, runs: Sequence[Run], rows: str) -> str:
     is_named = index is not None and errors.support[index] > 0
     if index is None or not is_named:
         index = max(np.flatnonzero(errors.support).tolist(), key=lambda one: errors.missed(one).rate.low)
-    found = Error("missed", index, study.classes[index], cases(study)).in_words(errors.missed(index))
+    found = Error("missed", index, study.titles[index], cases(study)).in_words(errors.missed(index))
     right = f"is right on {accuracy(runs):.0%} of {rows}"
     if not is_named:
         return f"{right}. It {found}, its weakest class."

@@ -32,7 +32,7 @@ def baseline(study: Evidence, name: str) -> Check:
 def _leads(study: Evidence, runs: Sequence[Run]) -> Iterator[Gap]:
     errors, two = Errors([run.test for run in runs]), len(study.classes) == 2
     for index in [runs[0].decision.index or 0] if two else range(len(study.classes)):
-        error = Error("missed", index, study.classes[index], cases(study))
+        error = Error("missed", index, study.titles[index], cases(study))
         missed, false_alarms = errors.missed(index), errors.false_alarms(index)
         lacking = excess(missed.rate.scaled(-1, 1), false_alarms.rate).scaled(-1, AMPLE_LEAD)
         headline = f"{runs[0].name} {error.in_words(missed)}. "

@@ -62,7 +62,7 @@ def _broken_promises(study: Evidence, runs: Sequence[Run], remedy: str) -> Itera
     name, noun = runs[0].name, cases(study)
     places = [(errors.wrong(), doubt.mean(), "")]
     for index in np.unique(top):
-        where = f" that score highest for “{study.classes[index]}”"
+        where = f" that score highest for “{study.titles[index]}”"
         places.append((errors.false_answers(index), doubt[top == index].mean(), where))
     for share, promised, where in places:
         headline = f"On the {share.cases:,} {noun}{where}, {name} is {1 - promised:.0%} sure, "
@@ -72,7 +72,7 @@ def _broken_promises(study: Evidence, runs: Sequence[Run], remedy: str) -> Itera
 
 def _wrong_totals(study: Evidence, runs: Sequence[Run]) -> Iterator[Gap]:
     """Each class's cases against the sum of its risks, in either direction."""
-    for of_class, risks in zip(study.classes, Risks.of(runs), strict=True):
+    for of_class, risks in zip(study.titles, Risks.of(runs), strict=True):
         observed, expected, of = int(risks.truth.sum()), risks.risks.mean(0).sum(), f"{cases(study)} of “{of_class}”"
         ratio = risks.observed_to_expected()
         size = ratio.mapped(lambda times, total=expected: log((times * total + 1) / (total + 1)) / SMALL_EFFECT)  # type: ignore[misc]

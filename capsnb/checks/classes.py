@@ -28,12 +28,12 @@ def weak_class(study: Evidence, name: str) -> Check:
 
     noisiest = max(present, key=lambda index: np.nan_to_num(errors.false_answers(index).rate.value))
     if (false := errors.false_answers(noisiest).rate).value > 1 - MOSTLY_RIGHT:
-        sentence = f"Of the answers of “{study.classes[noisiest]}” from {name}, {false:.0%} are false."
+        sentence = f"Of the answers of “{study.titles[noisiest]}” from {name}, {false:.0%} are false."
         check = check.doubted(sentence, "Have each such answer confirmed before anyone acts on it.")
     wanted = [decision.index or 0] if decision.threshold is not None and len(present) == 2 else present
     hardest = max(wanted, key=lambda index: errors.missed(index).rate.value)
     if check.status == "ok" and (missed := errors.missed(hardest)).rate.value > 1 - MOSTLY_FOUND:
-        sentence = f"{name} {Error('missed', hardest, study.classes[hardest], noun).in_words(missed)}."
+        sentence = f"{name} {Error('missed', hardest, study.titles[hardest], noun).in_words(missed)}."
         check = check.doubted(sentence, "It misses many. Improve the model as a whole.")
     if decision.target and decision.chosen_from < (needed := cases_to_promise(decision.target)):
         sentence = (
@@ -58,7 +58,7 @@ def _lags(study: Evidence, runs: Sequence[Run], present: list[int]) -> Iterator[
     tally = Errors(seeds)
     for own in sets:
         share, others = (tally.missed(np.isin(classes, some)) for some in (own, np.setdiff1d(peers, own)))
-        named = f"“{study.classes[own[0]]}”" if len(own) == 1 else f"any class but “{study.classes[largest]}”"
+        named = f"“{study.titles[own[0]]}”" if len(own) == 1 else f"any class but “{study.titles[largest]}”"
         headline = f"{runs[0].name} finds {share.rate.scaled(-1, 1):.0%} of the {share.cases:,} {noun} of {named}, "
         headline += f"and {1 - others.rate.value:.0%} of the others.{_commonest_mistake(study, runs, own)}"
         remedy = "lower the threshold" if own == [favoured] else f"choose a threshold with {option('sensitivity')}"
@@ -70,4 +70,4 @@ def _commonest_mistake(study: Evidence, runs: Sequence[Run], own: list[int]) -> 
     said = np.concatenate([run.test.predicted[np.isin(run.test.labels, own) & ~run.test.correct] for run in runs])
     if not len(said) or len(study.classes) == 2:
         return ""
-    return f" Its commonest mistake is to call them “{study.classes[np.bincount(said).argmax()]}”."
+    return f" Its commonest mistake is to call them “{study.titles[np.bincount(said).argmax()]}”."

@@ -53,7 +53,7 @@ def errors_of(study: Evidence, run: Run) -> list[Error]:
     """With two classes, one's misses are the other's false alarms. With more, small gaps can add up, so all count."""
     noun, two = cases(study), len(study.classes) == 2
     indices = [run.decision.index or 0] if two else range(len(study.classes))
-    each = [Error(kind, at, study.classes[at], noun) for kind in ("missed", "false_alarms") for at in indices]
+    each = [Error(kind, at, study.titles[at], noun) for kind in ("missed", "false_alarms") for at in indices]
     return each if two else [*each, Error("wrong", noun=noun)]
 
 
@@ -82,7 +82,7 @@ def missed_target(study: Evidence, runs: Sequence[Run], where: str = "") -> Iter
     """The share of a class that is found, against the share that its threshold was chosen to find."""
     decision = runs[0].decision
     if decision.target and decision.index is not None:
-        error = Error("missed", decision.index, study.classes[decision.index], cases(study))
+        error = Error("missed", decision.index, study.titles[decision.index], cases(study))
         share = error.share(Errors([run.test for run in runs]))
         headline = f"{runs[0].name} {error.in_words(share)}{where}, against a target of {100 * decision.target:g}%."
         remedy = f"Don't rely on it to rule out “{error.name}”. Choose the threshold on more cases, like those in use."
@@ -92,4 +92,4 @@ def missed_target(study: Evidence, runs: Sequence[Run], where: str = "") -> Iter
 
 def absent(study: Evidence, scored: Scored) -> list[str]:
     """The classes that these rows lack."""
-    return [study.classes[index] for index in np.setdiff1d(range(len(study.classes)), scored.labels)]
+    return [study.titles[index] for index in np.setdiff1d(range(len(study.classes)), scored.labels)]

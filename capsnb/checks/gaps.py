@@ -1,8 +1,8 @@
 """The one rule that turns gaps into a status. Every gap is measured in units of a serious one."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from math import asin, ceil, floor, isfinite, log10, sqrt
+from math import asin, ceil, floor, inf, isfinite, log10, sqrt
 
 from capsnb.checks.record import NOTHING, Check
 from capsnb.evidence import Evidence
@@ -58,21 +58,29 @@ def judged(study: Evidence, id: str, model: str | None, gaps: Iterable[Gap], pas
         advice = "That gap is small, but it is no fluke. Decide whether it matters where the model will be used."
         return Check(id, model, "caution", gap.headline + among, advice, gap.size, gap.limit)
     if unsettled := [gap for gap in gaps if not gap.size.high < gap.limit]:
-        gap = unsettled[0]
-        among = f" Too few to say: {len(unsettled):,} of {len(gaps):,} comparisons." if len(gaps) > 2 else ""
-        return Check(id, model, "caution", gap.headline + among, _to_settle(gap, least[gap]), gap.size, gap.limit)
+        gap = max(unsettled, key=lambda gap: gap.size.value / max(gap.size.value - gap.size.low, 1e-9))
+        among = f" There are too few cases to settle {len(unsettled):,} of the {len(gaps):,} comparisons."
+        advice = _to_settle(gap, {one: _times_as_many(one, least[one]) for one in unsettled})
+        return Check(id, model, "caution", gap.headline + (among if len(gaps) > 2 else ""), advice, gap.size, gap.limit)
     return Check(id, model, "ok", gaps[0].headline + among, passed, gaps[0].size, gaps[0].limit)
 
 
-def _to_settle(gap: Gap, least: float) -> str:
+def _times_as_many(gap: Gap, least: float) -> float:
     """An interval shrinks with the root of the cases. It is settled once it clears the limit, or else 0."""
     value = gap.size.value
-    to_pass = (gap.size.high - value) / (gap.limit - value) if value < gap.limit else float("inf")
-    to_show = (value - least) / value if value >= NOTICEABLE else float("inf")
-    times = min(to_pass, to_show) ** 2
-    if not gap.cases or not isfinite(times):
-        return "That may be chance. Test more cases before you rely on it."
-    return f"That may be chance. About {roughly(gap.cases * (times - 1)):,} more {gap.of} would settle it."
+    to_pass = (gap.size.high - value) / (gap.limit - value) if value < gap.limit else inf
+    to_show = (value - least) / value if value >= NOTICEABLE else inf
+    return min(to_pass, to_show) ** 2
+
+
+def _to_settle(gap: Gap, times: Mapping[Gap, float]) -> str:
+    """`times` says how much larger a test each unsettled gap needs."""
+    doubt = "That may be chance." if gap.size.value >= NOTICEABLE else "So few cases could hide a serious gap."
+    if not gap.cases or not isfinite(times[gap]):
+        return f"{doubt} Test more cases before you rely on it."
+    advice = f"{doubt} About {roughly(gap.cases * (times[gap] - 1)):,} more {gap.of} would settle it."
+    most = max(filter(isfinite, times.values()))
+    return f"{advice} The others need a test about {ceil(most):,} times as large." if most > times[gap] else advice
 
 
 def roughly(number: float) -> int:

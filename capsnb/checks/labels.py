@@ -31,7 +31,7 @@ def suspect_labels(study: Evidence, name: str) -> Check:
     found = {index: test.correct[test.labels == index].mean() for index in np.unique(test.labels)}
     if found[hardest := min(found, key=found.__getitem__)] >= MOSTLY_FOUND:
         return check
-    of = f"{noun} of “{study.classes[hardest]}”"
-    sentence = f"{name} can't vouch for the labels of “{study.classes[hardest]}”: "
+    of = f"{noun} of “{study.titles[hardest]}”"
+    sentence = f"{name} can't vouch for the labels of “{study.titles[hardest]}”: "
     sentence += f"its highest score disagrees with {1 - found[hardest]:.0%} of them."
     return check.doubted(sentence, f"Have a person label a random sample of the {of} again.")

@@ -1,5 +1,6 @@
 """`capsnb report`."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -24,8 +25,12 @@ def report(
     if {"scores", "dataset"} <= options.keys():
         raise InputError("Give --data or --scores, not both.")
     Options(**options)  # a slip is refused before the slow imports
-    from capsnb.reporting.builder import build
-    from capsnb.study import Study
+    from capsnb.reporting import kernels
 
-    studies = "core" if studies is None else studies
-    print(build(Study(**options), studies, out, "auto" if workers is None else workers, scheduler))
+    # Scores need no training, so imports are much of the wait. The kernels do theirs beside ours.
+    with kernels.running() if "scores" in options else nullcontext() as submit:
+        from capsnb.reporting.builder import build
+        from capsnb.study import Study
+
+        studies = "core" if studies is None else studies
+        print(build(Study(**options), studies, out, "auto" if workers is None else workers, scheduler, submit))

@@ -10,6 +10,7 @@ import numpy as np
 from capsnb.display.outputs import emit, over_caption
 from capsnb.evidence import Evidence
 from capsnb.metrics.decision import from_zero_to_one
+from capsnb.metrics.resampling import has_validation
 from capsnb.runtime.book import book_folder
 from capsnb.selection import class_to_show, require, scored_run, subgroups_of
 from capsnb.specs import Json
@@ -36,6 +37,8 @@ def explore_decision(study: Evidence, model: str | None = None) -> None:
     )
     rows = f"a random {MOST_ROWS:,} of the test rows" if len(run.test.labels) > MOST_ROWS else "the test rows"
     caption = f"The scores of {run.name} on {rows}. A threshold that you pick here flatters them a little."
+    if run.decision.target and not has_validation(run):
+        caption += " Elsewhere each half of the rows has the threshold that the other half chose, so the counts differ."
     emit(over_caption(html, caption), caption)
 
 
@@ -47,7 +50,7 @@ def _question(study: Evidence, model: str, index: int) -> Json:
         name: values[test.rows].remove_unused_categories() for name, values in subgroups_of(study).columns.items()
     }
     return {
-        "name": study.classes[index],
+        "name": study.titles[index],
         "threshold": 0.5 if threshold is None else float(f"{np.float32(threshold)!s}"),
         "scores": _packed(from_zero_to_one(test.scores, run.kind)[:, index], "<f4"),
         "truth": _packed(test.labels == index, "u1"),

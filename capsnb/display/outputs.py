@@ -14,7 +14,6 @@ from capsnb.display.pictures import image, save_pdf, shows_cases
 from capsnb.drawing.style import STATUS_COLOURS, VERDICT_COLOURS, styled
 from capsnb.drawing.tables import as_text
 from capsnb.runtime import building
-from capsnb.runtime.messages import number_of
 from capsnb.specs import Json
 from capsnb.verdicts import Finding
 
@@ -22,6 +21,7 @@ WIDGET = "application/vnd.jupyter.widget-view+json"
 SAVED = "application/vnd.capsnb.figure+json"  # the output that tells the build of a PDF
 MISSING = "application/vnd.capsnb.missing+json"  # marks a line on what there was no evidence for
 _INTERVAL = re.compile(r"\([-\d.%]+ to [-\d.%]+\)")
+_ASIDES = re.compile(r" That is the worst of [\d,]+ comparisons\.| Next: .*")
 _NOTHING = "There is nothing to report here for these models and data."
 MOST_IN_SHORT = 3
 _numbers = itertools.count(1)
@@ -33,7 +33,7 @@ def show(result: Figure | pd.DataFrame | Iterable[Finding], caption: str | None 
     A figure's alternative text is made from its titles and axis labels, unless `alt` gives it.
     """
     if isinstance(result, Figure):
-        show_figure(result, caption or caption_of(result), alt)
+        show_figure(result, caption or getattr(result, "caption", ""), alt)
         warnings = getattr(result, "warnings", ())
     elif isinstance(result, pd.DataFrame):
         show_table(result, caption or result.attrs.get("caption", ""))
@@ -44,13 +44,15 @@ def show(result: Figure | pd.DataFrame | Iterable[Finding], caption: str | None 
         say(warning, warning=True)
 
 
-def caption_of(fig: Figure) -> str:
-    return getattr(fig, "caption", "")
+def caption_of(fig: Figure, caption: str = "") -> str:
+    """For a page: this caption or else the figure's own, after the name of its data."""
+    data = getattr(fig, "data", "")
+    return (f"Data: {data}. " if data else "") + (caption or getattr(fig, "caption", ""))
 
 
 @styled
 def show_figure(fig: Figure, caption: str, alt: str | None = None) -> None:
-    html, title = over_caption(image(fig, alt), caption), getattr(fig, "title", "")
+    html, title = over_caption(image(fig, alt), caption_of(fig, caption)), getattr(fig, "title", "")
     if not (title and building.page and building.page.paper):
         return emit(html, caption)
     file = f"{building.page.paper}-{next(_numbers)}.pdf"
@@ -71,7 +73,7 @@ def table_html(frame: pd.DataFrame, caption: str = "") -> str:
     if not numbered and frame.index.nlevels == frame.columns.nlevels == 1 and frame.columns.name is None:
         frame = frame.rename_axis(index=None, columns=frame.index.name)  # one row of headings, not two
     cells = frame.fillna(float("nan")).to_html(index=not numbered, border=0, na_rep="–", float_format=_number)
-    cells = _INTERVAL.sub(r'<span style="white-space:nowrap;font-size:.8em">\g<0></span>', cells)
+    cells = _INTERVAL.sub(r'<span style="display:inline-block;font-size:.8em">\g<0></span>', cells)
     return over_caption(f'<div class="capsnb-table" tabindex="0">{cells}</div>', caption)
 
 
@@ -95,18 +97,23 @@ def show_findings(findings: Iterable[Finding]) -> None:
     )
 
 
-def in_short(findings: Iterable[Finding]) -> None:
-    """Answer a chapter's question in a few sentences: the gravest check of each kind, and the settled claims."""
-    findings, kinds = list(findings), dict[str, Finding]()
-    for one in (one for one in findings if one.status):
-        kinds.setdefault(one.text.partition("?")[0], one)
-    settled = [one for one in findings if not one.status and one.verdict not in ("inconclusive", "not assessed")]
-    sentences = [one.text.partition(" Next: ")[0].partition("? ")[2] for one in kinds.values()]
-    sentences += [re.split(r"(?<=[.]) (?=[A-Z])", one.text)[0] for one in settled[:MOST_IN_SHORT]]
-    if unclear := [one for one in findings if not one.status and one.verdict == "inconclusive"]:
-        sentences.append(f"Left open: {number_of(len(unclear), 'question')}." if sentences else unclear[0].text)
+def in_short(*parts: str | Iterable[Finding]) -> None:
+    """Answer a chapter's question in a few sentences. Of findings, it takes the gravest checks and the first claims."""
+    sentences = [sentence for part in parts for sentence in ([part] if isinstance(part, str) else _gist(list(part)))]
     if text := " ".join(dict.fromkeys(sentences)):
         emit(f'<p class="capsnb-short"><strong>In short.</strong> {escape(text)}</p>', text)
+
+
+def _gist(findings: list[Finding]) -> list[str]:
+    checks: dict[str, str] = {}
+    for question, _, answer in (one.text.partition("? ") for one in findings if one.status):
+        checks.setdefault(question, _ASIDES.sub("", answer))
+    claims = [one for one in findings if not one.status and one.verdict != "not assessed"]
+    claims.sort(key=lambda one: one.verdict == "inconclusive")
+    return [
+        *(f"{question}? {answer}" if len(checks) > 1 else answer for question, answer in checks.items()),
+        *(re.split(r"(?<=[.]) (?=[A-Z])", one.text)[0] for one in claims[:MOST_IN_SHORT]),
+    ]
 
 
 def findings_html(findings: Iterable[Finding]) -> str:

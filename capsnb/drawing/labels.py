@@ -10,6 +10,7 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 
 from capsnb.drawing.style import fonts
+from capsnb.runtime.messages import plain_names
 
 
 def label(text: object, longest: int = 24) -> str:
@@ -24,7 +25,7 @@ def label(text: object, longest: int = 24) -> str:
 
 def class_labels(classes: Sequence[str], longest: int = 24) -> list[str]:
     """A distinct `label` for each class. Long names lose the words that they all start with."""
-    names = [str(name) for name in classes]
+    names = plain_names(classes)
     shared = re.match(r"(.*[\W_]).+\n\1.", f"{min(names)}\n{max(names)}")  # what these two share, all share
     if shared and len(names) > 1 and max(map(len, names)) > longest:
         names = [name[shared.end(1) :] for name in names]

@@ -13,6 +13,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from capsnb.drawing.style import styled
+from capsnb.evidence import Evidence
 from capsnb.runtime.errors import InputError
 
 Where = Axes | Sequence[Axes] | np.ndarray | None  # the `ax` of every figure
@@ -23,6 +24,7 @@ class CaptionedFigure(Figure):
 
     title: str = ""  # what it shows, which also names its file
     caption: str = ""
+    data: str = ""  # the name of the data set that it is drawn from
     warnings: Sequence[str] = ()
 
     @styled
@@ -39,10 +41,13 @@ def figure(rows: int = 1, cols: int = 1, width: float = 7.2, height: float | Non
     return fig, fig.subplots(rows, cols, **subplots)
 
 
-def captioned(fig: Figure, *sentences: str, title: str = "", warnings: Iterable[str] = ()) -> Figure:
-    """Say how to read a figure, and what it shows. One that the caller made is left as it is."""
+def captioned(
+    fig: Figure, *sentences: str, title: str = "", warnings: Iterable[str] = (), of: Evidence | None = None
+) -> Figure:
+    """Say how to read a figure, what it shows and which study it is `of`. The caller's own is left as it is."""
     if isinstance(fig, CaptionedFigure):
         fig.title, fig.caption, fig.warnings = title, " ".join(filter(None, sentences)), list(warnings)
+        fig.data = of.card.name if of and of.card.shape else ""
     return fig
 
 

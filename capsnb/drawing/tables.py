@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from capsnb.metrics.estimate import Estimate
+from capsnb.runtime.messages import plain_names
 
 ENDS = ("_low", "_high")
 
@@ -46,7 +47,11 @@ def as_text(frame: pd.DataFrame) -> pd.DataFrame:
     ends = {f"{name}{end}" for name in frame for end in ENDS}
     headings = frame.attrs["headings"]
     columns = {headings.get(name, name.replace("_", " ")): _cells(frame, name) for name in frame if name not in ends}
-    text = pd.DataFrame(columns, frame.index.set_names([None] * frame.index.nlevels), dtype=object)
+    text = pd.DataFrame(columns, frame.index, dtype=object)
+    if "class" in text.index.names:
+        classes = text.index.unique("class")
+        text = text.rename(dict(zip(classes, plain_names(classes), strict=True)), level="class")
+    text = text.rename_axis([None] * text.index.nlevels)
     return text.T if frame.attrs["sideways"] else text
 
 

@@ -6,8 +6,9 @@ Every module offers:
 - `plot(study, ax=None)`: its main figure, which it returns. `ax` is one axes for the main panel, or one for each panel.
 - `findings(study)`: its claims, each with a verdict.
 
-Other figures are `plot_…(study)` and other tables `…_table(study)`. A `draw_…` function takes arrays or runs in place
-of a study. Whatever lacks the evidence that it needs raises `MissingEvidence`, with one line that says so.
+Many have `answer(study)` too, which states their result in a sentence or two. Other figures are `plot_…(study)` and
+other tables `…_table(study)`. A `draw_…` function takes arrays or runs in place of a study.
+Whatever lacks the evidence that it needs raises `MissingEvidence`, with one line that says so.
 
 A module's `STUDY` names the study whose reports and summaries include it, and `FROM_SCORES` says that it needs no
 images and no network. A report leaves a chapter out if its module has `applies(study)`, and that is false.

@@ -69,6 +69,16 @@ def applies(study: Evidence) -> bool:
     return bool(study.runs(STUDY))
 
 
+def answer(study: Evidence) -> str:
+    """What the first network loses with its layers, in words."""
+    model = models(study)[0]
+    whole, *damaged = table(study, model)["retrained"]
+    return (
+        f"With all its layers, {model} gets {whole:.1%} right. Retrained without some of them, it gets "
+        f"{min(damaged):.1%} to {max(damaged):.1%}."
+    )
+
+
 def table(study: Evidence, model: str | None = None) -> pd.DataFrame:
     """For each choice of layers: the accuracy when retrained and when silenced, and the retrained parameters."""
     model = _picked(study, model)
@@ -123,6 +133,7 @@ def plot(study: Evidence, ax: Where = None, *, model: str | None = None) -> Figu
         *left_out_notes(study.left_out(STUDY)),
         title=f"Accuracy of {model} without each layer",
         warnings=failure_warnings(study.runs(STUDY)),
+        of=study,
     )
 
 
@@ -134,6 +145,7 @@ def plot_sizes(study: Evidence, ax: Where = None, *, model: str | None = None) -
         draw_sizes(_readings(study)[model]["Retrained"], parameters, ax),
         "The retrained networks. Up and to the left is better. Twins lie on one vertical line.",
         title="Ablations by number of parameters",
+        of=study,
     )
 
 
@@ -147,6 +159,7 @@ def plot_switches(
         draw_switches(without, _readings(study)["di"], ax),
         "The black marks are the whole network. Find a layer that the trained model needs and the design does not.",
         title="One ablation",
+        of=study,
     )
 
 

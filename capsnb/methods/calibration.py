@@ -82,6 +82,7 @@ def plot(study: Evidence, ax: Where = None, *, model: str | None = None, tempera
         "Before and after scaling. Dots below the diagonal are overconfident, and dots above it are too modest.",
         "Grey bars give each bin's share of the images. Lines are 95% intervals.",
         title=f"Reliability diagram of {run.name}",
+        of=study,
     )
 
 
@@ -107,7 +108,7 @@ def plot_class(study: Evidence, ax: Where = None, *, of_class: str | None = None
     """The smooth calibration curve of a class, or else of the one that matters."""
     run = scored_run(study, model, _NEED, best_first=True)
     index = class_to_show(study, run, of_class)
-    risks, name = Risks.of([run])[index], study.classes[index]
+    risks, name = Risks.of([run])[index], study.titles[index]
     stated = np.linspace(np.quantile(risks.risks, 0.002), np.quantile(risks.risks, 0.998), 80)
     true, (panels, panel) = risks.curve(stated), one_panel(ax, height=3.4)
     counts, edges = np.histogram(risks.risks, 40, (0, 1))
@@ -121,6 +122,7 @@ def plot_class(study: Evidence, ax: Where = None, *, of_class: str | None = None
         "Above the dotted line, the stated risks are too low. The band is a 95% interval at each risk, and the grey",
         "bars show where the cases lie.",
         title=f"Calibration curve of {run.name} for {name}",
+        of=study,
     )
 
 
@@ -131,6 +133,7 @@ def plot_coverage(study: Evidence, ax: Where = None) -> Figure:
         "Read from right to left. The dot is ordinary accuracy. The faster a line climbs, the better that model knows",
         "when it is wrong. The left end rests on few images.",
         title="Accuracy against coverage",
+        of=study,
     )
 
 

@@ -127,18 +127,23 @@ def plot(study: Evidence, ax: Where = None, *, model: str | None = None) -> Figu
     panel.set(title=label(run.name), xlabel="Score", ylabel="Share, on test images")
     panel.legend(loc="upper center")
     if run.kind != "lengths":
-        return captioned(panels.figure, "The less the two heaps overlap, the better.", title=f"Scores of {run.name}")
+        return captioned(
+            panels.figure, "The less the two heaps overlap, the better.", title=f"Scores of {run.name}", of=study
+        )
     panel.set_xlabel("Length of a class capsule")
     for margin in (0.1, 0.9):
         panel.axvline(margin, color="black", linestyle=":", linewidth=1)
     return captioned(
-        panels.figure, "The margin loss pushes the two heaps towards the dotted lines.", title=f"Scores of {run.name}"
+        panels.figure,
+        "The margin loss pushes the two heaps towards the dotted lines.",
+        title=f"Scores of {run.name}",
+        of=study,
     )
 
 
 def findings(study: Evidence) -> list[Finding]:
     """Whether each model beats the baseline."""
-    return [finding for finding in learning.findings(study) if finding.id.startswith("beats-majority")]
+    return [finding for finding in learning.findings(study) if finding.id.startswith("baseline-")]
 
 
 @styled

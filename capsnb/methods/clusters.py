@@ -15,6 +15,7 @@ from capsnb.drawing import Panels, Where, captioned, class_colours, class_labels
 from capsnb.evidence import Evidence, Probe, Run
 from capsnb.metrics.retrained import sample_mean, sample_rate
 from capsnb.runtime.errors import choose
+from capsnb.runtime.messages import each_in_words
 from capsnb.selection import (
     left_out_notes,
     once,
@@ -35,6 +36,14 @@ _NEIGHBOUR = "the difference in nearest-neighbour accuracy"
 def models(study: Evidence) -> dict[str, Probe]:
     """The probes of the models whose features were measured. There must be one."""
     return require_probes(study, "clusters", "Looking for clusters", "No model's features were measured")
+
+
+def answer(study: Evidence) -> str:
+    """How often an image's nearest neighbour is of its own class, in words."""
+    probes = models(study)
+    trained = each_in_words(((name, probe.arrays["trained.neighbour"].mean()) for name, probe in probes.items()), ".0%")
+    pixels = next(iter(probes.values())).arrays["pixels.neighbour"].mean()
+    return f"By pixels, an image's nearest neighbour is of its class {pixels:.0%} of the time. By features, {trained}."
 
 
 def table(study: Evidence) -> pd.DataFrame:
@@ -73,7 +82,10 @@ def plot(
     if highlight is not None:
         fig = draw_maps(probes[model], model, methods, study.classes, pick_class(study.classes, highlight), ax)
         return captioned(
-            fig, "The chosen class keeps its colour, and the others turn grey.", title=f"Cluster map of {model}"
+            fig,
+            "The chosen class keeps its colour, and the others turn grey.",
+            title=f"Cluster map of {model}",
+            of=study,
         )
     return captioned(
         draw_maps(probes[model], model, methods, study.classes, ax=ax),
@@ -81,6 +93,7 @@ def plot(
         "right, and believe only what both methods show.",
         "" if "umap" in stored else "UMAP is left out: the sample has too few images for it.",
         title=f"Cluster map of {model}",
+        of=study,
     )
 
 
@@ -92,7 +105,7 @@ def mapping_methods(study: Evidence) -> dict[str, str]:
 
 def highlights(study: Evidence) -> dict[str, str | None]:
     """The choices of `highlight` in `plot`."""
-    return {"every class": None} | {f"class {name}": name for name in study.classes}
+    return {"every class": None} | {f"class {a}": b for a, b in zip(study.titles, study.classes, strict=True)}
 
 
 @once

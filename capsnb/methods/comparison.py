@@ -28,7 +28,7 @@ from capsnb.metrics.estimate import ALPHA
 from capsnb.metrics.intervals import paired_counts
 from capsnb.metrics.retrained import spec_of
 from capsnb.runtime.errors import choose
-from capsnb.runtime.messages import option
+from capsnb.runtime.messages import each_in_words, option
 from capsnb.selection import once, repeats_in_words, require, scored_models
 from capsnb.verdicts import Claim, Finding, judge, pick
 
@@ -39,6 +39,11 @@ Pair = tuple[str, str]
 
 def applies(study: Evidence) -> bool:
     return len(study.models) > 1 or study.folds is not None
+
+
+def answer(study: Evidence) -> str:
+    """Each model's accuracy, in a sentence."""
+    return f"Accuracy is {each_in_words(confusion.table(study)['accuracy'].items(), '.1%')}."
 
 
 def table(study: Evidence) -> pd.DataFrame:
@@ -98,6 +103,7 @@ def plot(study: Evidence, ax: Where = None) -> Figure:
         "Paired 95% intervals, each taken alone. One that crosses 0 leaves the order open.",
         "There is only one model, so its rival always answers the largest class." if len(study.models) == 1 else "",
         title="Paired differences in accuracy",
+        of=study,
     )
 
 
@@ -110,6 +116,7 @@ def plot_models(study: Evidence, ax: Where = None) -> Figure:
         "The mean over seeds, with a 95% interval for the choice of test images.",
         "Do the three measures agree on the order?",
         title="Accuracy, balanced accuracy and MCC",
+        of=study,
     )
 
 
@@ -122,6 +129,7 @@ def plot_repeats(study: Evidence, ax: Where = None, *, pair: Pair | None = None,
         "Each line is one experiment's paired interval, and grey ones touch 0. The dotted line is the true difference.",
         "Four times the images halve the interval.",
         title="Imagined test sets",
+        of=study,
     )
 
 

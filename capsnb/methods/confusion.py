@@ -104,6 +104,7 @@ def plot(study: Evidence, ax: Where = None, *, model: str | None = None) -> Figu
         rule_in_words(study, model),
         title=f"Confusion matrix of {model}",
         warnings=failure_warnings(study.core()[model]),
+        of=study,
     )
 
 
@@ -117,6 +118,7 @@ def plot_rates(study: Evidence, ax: Where = None, *, rate: str | None = None) ->
         "Where there is no dot, the rate is undefined.",
         rule_in_words(study),
         title="Rates by class",
+        of=study,
     )
 
 
@@ -135,7 +137,7 @@ def plot_cell(study: Evidence, ax: Where = None, *, true: str, predicted: str, m
     elif images is None:
         caption = f"The images aren't at hand, so this lists up to {MOST_SHOWN} rows of the outlined cell."
     fig = draw_cell(_counts(study, model), study.classes, place, names, images, ax, means)
-    return captioned(fig, caption)  # with no title, so that these cases are never saved for a paper
+    return captioned(fig, caption, of=study)  # with no title, so that these cases are never saved for a paper
 
 
 def cells(study: Evidence) -> dict[str, Choice]:
@@ -147,8 +149,8 @@ def cells(study: Evidence) -> dict[str, Choice]:
         return place[0] == place[1], matrices[0][place] == 0, -total[place]
 
     places = sorted(((row, column) for row, column in np.argwhere(total)), key=order)
-    pairs = [(study.classes[row], study.classes[column]) for row, column in places]
-    return {f"{true} → {predicted}": Choice(true=true, predicted=predicted) for true, predicted in pairs}
+    classes, titles = study.classes, study.titles
+    return {f"{titles[a]} → {titles[b]}": Choice(true=classes[a], predicted=classes[b]) for a, b in places}
 
 
 @once

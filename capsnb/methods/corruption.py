@@ -32,7 +32,7 @@ def table(study: Evidence, strength: str = "moderate") -> pd.DataFrame:
     return number_table(rows, "model", caption, formats=dict.fromkeys(["unchanged", *CORRUPTIONS], ".0%"))
 
 
-def greatest_fall(study: Evidence) -> str:
+def answer(study: Evidence) -> str:
     """The moderate change that costs any model most, in a sentence."""
     found = table(study)
     name, kind = found[list(CORRUPTIONS)].sub(found["unchanged"], axis=0).stack().idxmin()
@@ -46,6 +46,7 @@ def plot(study: Evidence, ax: Where = None) -> Figure:
         draw_curves(_probes(study), ax),
         "Each line starts from the unchanged images. A fall at the first step is the one to worry about.",
         title="Accuracy under corruptions",
+        of=study,
     )
 
 
@@ -55,7 +56,9 @@ def plot_examples(study: Evidence, ax: Where = None, *, strength: str = "moderat
     image = require_images(study, next(iter(_probes(study).values())).arrays["rows"][:1], 256)
     changed = [corrupt(image, name, kind.doses[place]) for name, kind in CORRUPTIONS.items()]
     fig = draw_gallery(np.concatenate([image, *changed]), ["unchanged", *CORRUPTIONS], 1 + len(CORRUPTIONS), ax)
-    return captioned(fig, "Would any of these trouble a person?", title=f"An image under {strength} corruptions")
+    return captioned(
+        fig, "Would any of these trouble a person?", title=f"An image under {strength} corruptions", of=study
+    )
 
 
 @once

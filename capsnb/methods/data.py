@@ -90,6 +90,7 @@ def plot(study: Evidence, ax: Where = None) -> Figure:
         f"Look for short bars, and for classes that lack a part. The images by part: {totals}.",
         f"Source: {credit}." if credit else "",
         title="Images by class and part",
+        of=study,
     )
 
 
@@ -98,7 +99,9 @@ def plot_examples(study: Evidence, ax: Where = None) -> Figure:
     members = _members(study)
     images = require_images(study, [rows[0] for rows in members.values()])
     caption = "The first image of each class. Can you still see what sets it apart?"
-    return captioned(_draw_one_for_each_class(images, list(members), ax), caption, title="An image of each class")
+    return captioned(
+        _draw_one_for_each_class(images, list(members), ax), caption, title="An image of each class", of=study
+    )
 
 
 def plot_means(study: Evidence, ax: Where = None) -> Figure:
@@ -107,7 +110,7 @@ def plot_means(study: Evidence, ax: Where = None) -> Figure:
     if (means := study.card.means) is None:
         means = np.array([require_images(study, rows).mean(0).round() for rows in members.values()], np.uint8)
     fig = _draw_one_for_each_class(means[:MOST_CLASSES], list(members), ax)
-    return captioned(fig, "Class means. Look for backgrounds that differ.", title="Mean image of each class")
+    return captioned(fig, "Class means. Look for backgrounds that differ.", title="Mean image of each class", of=study)
 
 
 def plot_duplicates(study: Evidence, ax: Where = None) -> Figure:
@@ -119,7 +122,7 @@ def plot_duplicates(study: Evidence, ax: Where = None) -> Figure:
             rows.append(example["rows"][copy])
             titles.append("\n".join(label(example[key][copy], 16) for key in ("files", "labels", "parts")))
     caption = "Some duplicates in pairs, with file, label and part. Check that they match."
-    return captioned(draw_gallery(require_images(study, rows), titles, 6, ax), caption, title="Duplicates")
+    return captioned(draw_gallery(require_images(study, rows), titles, 6, ax), caption, title="Duplicates", of=study)
 
 
 def plot_shortcut(study: Evidence, ax: Where = None) -> Figure:
@@ -127,7 +130,7 @@ def plot_shortcut(study: Evidence, ax: Where = None) -> Figure:
     panels = Panels(ax, height=1.7)
     draw_shortcut(panels.axes[0], _check(study, "shortcut"))
     caption = "A longer upper bar means that the border gives the class away. Its line is a 95% interval."
-    return captioned(panels.figure, caption, title="Accuracy from border pixels")
+    return captioned(panels.figure, caption, title="Accuracy from border pixels", of=study)
 
 
 def plot_class(study: Evidence, ax: Where = None, *, of_class: str, images: str = "at random") -> Figure:
@@ -140,7 +143,9 @@ def plot_class(study: Evidence, ax: Where = None, *, of_class: str, images: str 
     else:
         rank = -np.abs(x - x.mean(0, dtype=np.float32)).mean((1, 2, 3))
     caption = "Up to 20 images of a class. Look for wrong labels, blank images, text and frames."
-    return captioned(draw_gallery(x[rank.argsort()[:20]], columns=10, ax=ax), caption, title="Images of one class")
+    return captioned(
+        draw_gallery(x[rank.argsort()[:20]], columns=10, ax=ax), caption, title="Images of one class", of=study
+    )
 
 
 def pictured_classes(study: Evidence) -> list[str]:

@@ -66,6 +66,15 @@ def applies(study: Evidence) -> bool:
     return bool(study.runs(STUDY))
 
 
+def answer(study: Evidence) -> str:
+    """The models' mean MCC on each training set, in words."""
+    mcc = table(study).mean()
+    return (
+        f"On average, the networks have an MCC of {mcc['balanced']:.2f} after balanced training, and "
+        f"{mcc['imbalanced']:.2f} after imbalanced. Corrected with no more training, they have {mcc['corrected']:.2f}."
+    )
+
+
 def table(study: Evidence) -> pd.DataFrame:
     """Each model's MCC after balanced, imbalanced and control training, and after the correction."""
     rows = {
@@ -126,6 +135,7 @@ def plot(study: Evidence, ax: Where = None) -> Figure:
         "Differences in MCC, with 95% intervals. The part from size is balanced minus control, and from skew",
         "control minus imbalanced. They add up to the gap. An interval that crosses 0 leaves the sign open.",
         title="Loss to class imbalance",
+        of=study,
     )
 
 
@@ -139,6 +149,7 @@ def plot_matrices(study: Evidence, ax: Where = None, *, model: str | None = None
         "each class is the answer, and the dotted line a fair share. Look for errors in the ▲ columns,",
         "the over-represented classes.",
         title=f"Confusion matrices under imbalance, for {model}",
+        of=study,
     )
 
 
@@ -152,6 +163,7 @@ def plot_correction(study: Evidence, ax: Where = None, *, model: str | None = No
         "The imbalanced model, before and after the correction. This is the test set, so the best strength that you",
         "find here flatters the model. The findings use the one fitted on validation images.",
         title="Correction for class shares",
+        of=study,
     )
 
 

@@ -14,6 +14,7 @@ from capsnb.metrics import Estimate
 from capsnb.metrics.confusion import always
 from capsnb.metrics.measures import estimates
 from capsnb.metrics.resampling import average
+from capsnb.runtime.messages import each_in_words
 from capsnb.selection import once, pick_class, require
 from capsnb.verdicts import Finding
 
@@ -31,6 +32,12 @@ def largest_class_run(card: Card, like: Run) -> Run:
 def baseline(study: Evidence) -> Run:
     """That baseline, on the core study's test rows."""
     return largest_class_run(study.card, study.core()[study.models[0]][0])
+
+
+def answer(study: Evidence) -> str:
+    """The models' accuracy beside the baseline's, in a sentence."""
+    *models, (_, trivial) = table(study)["accuracy"].items()
+    return f"Always naming the largest class gets {trivial:.0%} right. Accuracy is {each_in_words(models, '.0%')}."
 
 
 def table(study: Evidence) -> pd.DataFrame:
@@ -53,10 +60,11 @@ def plot(study: Evidence, ax: Where = None) -> Figure:
     """Each model beside the baseline: in accuracy, in balanced accuracy and in macro F1."""
     return captioned(
         draw_by_model(_against_baseline(study), MEASURES, ax=ax),
-        f"The baseline always answers “{study.classes[baseline(study).test.predicted[0]]}”.",
+        f"The baseline always answers “{study.titles[baseline(study).test.predicted[0]]}”.",
         "Read each model from it, not from 0. A model whose accuracy is well above its balanced accuracy is",
         "leaning on the large classes. Lines are 95% intervals, and may be shorter than the dots.",
         title="Models beside the largest class",
+        of=study,
     )
 
 
@@ -70,16 +78,19 @@ def plot_curves(study: Evidence, ax: Where = None) -> Figure:
         "lines is overfitting. If the dot is on the last epoch, longer training would probably have helped.",
         f"There is no training history for {', '.join(others)}." if others else "",
         title="Learning curves",
+        of=study,
     )
 
 
 def plot_mix(study: Evidence, ax: Where = None, *, common_class: str, share: float = 0.5) -> Figure:
     """Each model's accuracy if one class made up this share of the images."""
+    index = pick_class(study.classes, common_class)
     return captioned(
-        draw_mix(_sensitivities(study), pick_class(study.classes, common_class), common_class, share, ax),
+        draw_mix(_sensitivities(study), index, study.titles[index], share, ax),
         "The other classes split the remaining images evenly. Where the dotted line passes a model's line,",
         "ignoring the image becomes more accurate than using that model.",
         title="Accuracy against class share",
+        of=study,
     )
 
 

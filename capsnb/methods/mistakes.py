@@ -78,6 +78,7 @@ def plot(study: Evidence, ax: Where = None, *, model: str | None = None) -> Figu
         "A model's own errors fade towards the right. If the line levels off well above 0, suspect the labels.",
         "Lines are 95% intervals.",
         title=f"Mistakes by confidence, for {run.name}",
+        of=study,
     )
 
 
@@ -101,6 +102,7 @@ def plot_gallery(study: Evidence, ax: Where = None, *, model: str | None = None,
         "Each has its file, its label, and the model's answer and score. Is the label right? Do they share something,",
         "such as a camera or a background?",
         title=f"The most confident mistakes of {run.name}",
+        of=study,
     )
 
 

@@ -34,7 +34,7 @@ from capsnb.metrics.operating import (
 )
 from capsnb.metrics.risks import net_benefit
 from capsnb.runtime.messages import option
-from capsnb.selection import cases, class_to_show, once, only_labels, scored_models, scored_run
+from capsnb.selection import cases, class_to_show, once, only_labels, require, scored_models, scored_run
 from capsnb.specs import Json
 from capsnb.verdicts import Finding
 
@@ -53,6 +53,18 @@ def target(study: Evidence) -> tuple[str, float]:
 
 def applies(study: Evidence) -> bool:
     return bool(scored_models(study))
+
+
+def answer(study: Evidence) -> str:
+    """What the best model's threshold finds, and what that costs, in words."""
+    model, index = models(study)[0], study.classes.index(target(study)[0])
+    point = _points(study, model)[TEST_ROWS]
+    require(isfinite(point.sensitivity.value), f"There are too few “{study.titles[index]}” to choose a threshold")
+    return (
+        f"From a score of {score_in_words(point.threshold)}, {model} finds {point.sensitivity:.0%} of the "
+        f"{cases(study)} of “{study.titles[index]}”. The price is a false alarm on "
+        f"{point.specificity.scaled(-1, 1):.0%} of the others."
+    )
 
 
 def table(study: Evidence) -> pd.DataFrame:
@@ -93,6 +105,7 @@ def plot(study: Evidence, ax: Where = None, *, model: str | None = None, max_err
         "The dotted line is the allowed error. The dot is where the threshold that was chosen beforehand lands, with",
         "95% intervals. If it lies well above the dotted line, the promise is broken.",
         title=f"Risk and coverage of {model}",
+        of=study,
     )
 
 
@@ -108,6 +121,7 @@ def plot_predictive_values(
         "The rarer the class, the more of the positive answers are false alarms. Lines join the ends of the 95%",
         "intervals of the sensitivity and the specificity.",
         title=f"Predictive values of {model} for {name}",
+        of=study,
     )
 
 
@@ -128,14 +142,15 @@ def plot_net_benefit(study: Evidence, ax: Where = None, *, of_class: str | None 
         risks, prevalence - (1 - prevalence) * risks / (1 - risks), "--", color="#666666", label="treat everyone"
     )
     panel.axhline(0, color="#222222", linestyle=":", linewidth=1, label="treat no one")
-    panel.set(xlabel=f"Risk of “{label(study.classes[index])}” from which you would act", ylabel="Net benefit")
+    panel.set(xlabel=f"Risk of “{label(study.titles[index])}” from which you would act", ylabel="Net benefit")
     panel.set(xlim=(0, risks[-1]), ylim=(-0.15 * prevalence - 1e-3, 1.15 * prevalence + 1e-3))
     panels.legend("outside right upper")
     return captioned(
         panels.figure,
         "Find the risk from which you would act. There, a model is worth using only if it lies above both other lines.",
         "Bands are 95% intervals.",
-        title=f"Decision curve for {study.classes[index]}",
+        title=f"Decision curve for {study.titles[index]}",
+        of=study,
     )
 
 

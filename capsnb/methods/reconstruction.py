@@ -57,7 +57,7 @@ def table(study: Evidence) -> pd.DataFrame:
         for name, probe in decoders(study).items()
     }
     caption = "On unvaried test images, with 95% intervals. A low error and a high SSIM are good."
-    formats = dict.fromkeys(headings, ".4f")
+    formats = dict.fromkeys(headings, "#.3g")
     return number_table(rows, "model", caption, headings=headings, formats=formats, sideways=True)
 
 
@@ -86,6 +86,7 @@ def plot(study: Evidence, ax: Where = None) -> Figure:
         "Compare the two sides. Where accuracy falls and confidence stays high, the model is wrong without knowing it.",
         *left_out_notes(study.left_out("reconstruction")),
         title="Accuracy and confidence under variations",
+        of=study,
     )
 
 
@@ -99,6 +100,7 @@ def plot_redrawn(study: Evidence, ax: Where = None, *, model: str | None = None)
         "Each pair of rows holds one test image under every variation, over its reconstructions. Does the drawing",
         "follow the variation, or fall back on a typical member of the class?",
         title=f"Reconstructions by {model}",
+        of=study,
     )
 
 
@@ -112,6 +114,7 @@ def plot_mistakes(study: Evidence, ax: Where = None, *, model: str | None = None
         draw_mistakes(probe, images, study.classes, model, ax),
         caption,
         title=f"Reconstructions of the mistakes of {model}",
+        of=study,
     )
 
 
@@ -124,7 +127,10 @@ def plot_sweeps(
         dimension = min(dimension, probe.arrays["sweeps"].shape[1])  # a network of your own may have fewer
         caption = "The middle drawing is the reconstruction. To each side, one number of its capsule is moved."
         return captioned(
-            draw_sweeps(probe, model, image, [dimension - 1], ax), caption, title=f"One capsule dimension of {model}"
+            draw_sweeps(probe, model, image, [dimension - 1], ax),
+            caption,
+            title=f"One capsule dimension of {model}",
+            of=study,
         )
     drawings = probe.arrays["sweeps"][image].astype(float)
     change = np.abs(drawings[:, 0] - drawings[:, -1]).mean((1, 2, 3))
@@ -132,6 +138,7 @@ def plot_sweeps(
         draw_sweeps(probe, model, image, np.argsort(-change)[:4].tolist(), ax),
         "The four dimensions that change this drawing most. Look along a row for one property, such as width or shade.",
         title=f"Capsule dimensions of {model}",
+        of=study,
     )
 
 

@@ -27,6 +27,7 @@ from capsnb.metrics import Estimate, over_seeds
 from capsnb.metrics.curves import Curve, accepted, area_draws, curve, even_precision_draws, ranked
 from capsnb.metrics.measures import estimates, half_total_error_rate
 from capsnb.metrics.resampling import average, averaged, class_sizes, ratio, size_of, source
+from capsnb.runtime.messages import each_in_words
 from capsnb.selection import once, pick_class, repeats_in_words, require, scored_models, scored_run
 from capsnb.verdicts import Claim, Finding, judge
 
@@ -38,6 +39,19 @@ _first_run = partial(scored_run, need="Curves need")
 
 def applies(study: Evidence) -> bool:
     return bool(scored_models(study))
+
+
+def answer(study: Evidence) -> str:
+    """The models' areas, and the class that is hardest to separate, in words."""
+    overall = {name: whole for name, (whole, _) in _measured(study).items()}
+    weakest = next(iter(weakest_classes(study).values()))
+    model, index = weakest["model"], pick_class(study.classes, weakest["positive_class"])
+    own = _measured(study)[model][1][index]
+    return (
+        f"The ROC area is {each_in_words(((name, one['roc_auc'].value) for name, one in overall.items()), '.3f')}. "
+        f"The hardest class is “{study.titles[index]}”, for which {model} has a ROC area of "
+        f"{own['roc_auc'].value:.3f} and a PR area of {own['average_precision'].value:.3f}."
+    )
 
 
 def table(study: Evidence) -> pd.DataFrame:
@@ -75,13 +89,16 @@ def plot(study: Evidence, ax: Where = None, *, model: str | None = None) -> Figu
     guides = "Dotted lines mark guessing on the left, and equal F1 on the right."
     if model is None and len(models := scored_models(study)) > 1:
         fig = draw_models({name: runs[0] for name, runs in models.items()}, study.classes, ax)
-        return captioned(fig, "The higher curve is the better model.", guides, title="ROC and PR curves of all models")
+        return captioned(
+            fig, "The higher curve is the better model.", guides, title="ROC and PR curves of all models", of=study
+        )
     return captioned(
         draw_curves(_first_run(study, model), study.classes, ax),
         "Look for classes that sag on the right but look fine on the left.",
         guides,
         "Past ten classes, the ten with the lowest PR area are named.",
         title=f"ROC and PR curves of {_first_run(study, model).name}",
+        of=study,
     )
 
 
@@ -89,7 +106,9 @@ def plot_areas(study: Evidence, ax: Where = None) -> Figure:
     """Each class's ROC area, PR area and equal error rate."""
     per_class = {name: rows for name, (_, rows) in _measured(study).items()}
     caption = "Each class's areas. Compare the scales of the first two panels. In the third, lower is better."
-    return captioned(draw_by_class(per_class, study.classes, AREAS, ax), caption, title="ROC and PR areas by class")
+    return captioned(
+        draw_by_class(per_class, study.classes, AREAS, ax), caption, title="ROC and PR areas by class", of=study
+    )
 
 
 def plot_threshold(
@@ -99,11 +118,12 @@ def plot_threshold(
     run, index = _first_run(study, model), pick_class(study.classes, positive_class)
     scores = ranked(run).test.scores[:, index]
     cut = logit(threshold) if ranked(run).kind == "logits" else threshold
-    title = f"{label(run.name)}: accept “{label(positive_class)}” from a score of {threshold:.2f}"
+    title = f"{label(run.name)}: accept “{label(study.titles[index])}” from a score of {threshold:.2f}"
     return captioned(
         draw_operating_point(run.test.labels == index, scores, scores >= cut, title, ax=ax),
         "The dot is one threshold, seen on both curves. As it rises, false alarms turn into misses.",
         title="One threshold",
+        of=study,
     )
 
 
@@ -126,13 +146,14 @@ def plot_costs(
     lowest = scores[passed == 1].min(initial=np.inf)
     lowest = expit(lowest) if ranked(run).kind == "logits" else lowest
     outcome = f"accept from a score of {lowest:.2f}" if (passed == 1).any() else "accept nothing"
-    title = f"“{label(positive_class)}” at {100 * prevalence:g}%, and a miss costs {cost_of_a_miss:g}: {outcome}"
+    title = f"“{label(study.titles[index])}” at {100 * prevalence:g}%, and a miss costs {cost_of_a_miss:g}: {outcome}"
     if np.isnan(passed).any():
-        title = f"Too few images of “{label(positive_class)}” to choose a threshold"
+        title = f"Too few images of “{label(study.titles[index])}” to choose a threshold"
     return captioned(
         draw_operating_point(positive, scores, passed, title, prevalence, ax),
         "Change the prevalence: the PR curve moves and the ROC curve stays. Change the cost: only the dot moves.",
         title="The cheapest threshold",
+        of=study,
     )
 
 

@@ -24,6 +24,7 @@ from capsnb.metrics.retrained import (
     training_gap,
     with_shared_seeds,
 )
+from capsnb.runtime.messages import each_in_words
 from capsnb.selection import failure_warnings, left_out_notes, once, pick_model, require, require_models
 from capsnb.verdicts import Claim, Finding, judge
 
@@ -43,6 +44,13 @@ def by_iterations(evidence: Evidence) -> dict[str, dict[int, list[Run]]]:
 
 def applies(study: Evidence) -> bool:
     return bool(study.runs(STUDY))
+
+
+def answer(study: Evidence) -> str:
+    """Accuracy with no routing and with the usual three iterations, in words."""
+    accuracies = table(study)["accuracy"]
+    none, usual = (each_in_words(accuracies.xs(count, level="iterations").items(), ".1%") for count in (1, 3))
+    return f"With one iteration, which is no routing at all, accuracy is {none}. With three, it is {usual}."
 
 
 def table(study: Evidence) -> pd.DataFrame:
@@ -106,6 +114,7 @@ def plot(study: Evidence, ax: Where = None) -> Figure:
         *left_out_notes(study.left_out(STUDY), of="some or all of this chapter"),
         title="Accuracy against routing iterations",
         warnings=failure_warnings(study.runs(STUDY)),
+        of=study,
     )
 
 
@@ -125,6 +134,7 @@ def plot_rerouted(study: Evidence, ax: Where = None) -> Figure:
         "The same weights throughout. Entropy is that of the couplings to the class capsules.",
         "If it falls while few predictions change, routing is busy but decides little.",
         title="Accuracy with the routing changed",
+        of=study,
     )
 
 
@@ -138,10 +148,11 @@ def plot_couplings(
     images = study.images([row])
     image = None if images is None else images[0]
     return captioned(
-        draw_couplings(shares, lengths, iteration, study.classes, study.card.labels[row], image, ax),
+        draw_couplings(shares, lengths, iteration, study.titles, study.card.labels[row], image, ax),
         "Each row is one child, and sums to 1. White is an even split, purple is more and orange less.",
         "The true class is green. Does the longest capsule ever change, or does it only grow?",
         title="Coupling coefficients",
+        of=study,
     )
 
 

@@ -73,6 +73,7 @@ def plot(study: Evidence, ax: Where = None, *, model: str | None = None) -> Figu
         "Bright pixels matter to the predicted class, which is named on top, with a cross if it is wrong. Do the",
         "methods agree? Do they point at the subject, or at the background?",
         title=f"Saliency maps of {model}",
+        of=study,
     )
 
 
@@ -85,6 +86,7 @@ def plot_random_weights(study: Evidence, ax: Where = None, *, model: str | None 
         draw_saliency(probe, images, study.classes, model, "randomised_maps", ax),
         "These maps explain a network that has learned nothing. Whatever still looks sensible comes from the image.",
         title=f"Saliency of {model} with random weights",
+        of=study,
     )
 
 
@@ -99,6 +101,7 @@ def plot_feature_maps(study: Evidence, ax: Where = None, *, model: str | None = 
         "Bright is a strong response, and each map has its own scale. Early maps tend to show edges and shades.",
         "Later ones are coarser, and harder to name.",
         title=f"Feature maps of {model}",
+        of=study,
     )
 
 
@@ -109,6 +112,7 @@ def plot_linear_probes(study: Evidence, ax: Where = None) -> Figure:
         "The gap between the solid line and the dashed one is what training added to a layer.",
         *left_out_notes(study.left_out("layers")),
         title="Linear probes by layer",
+        of=study,
     )
 
 
@@ -118,7 +122,11 @@ def plot_deletion(study: Evidence, ax: Where = None) -> Figure:
     images = len(next(iter(probes.values())).arrays["rows"])
     caption = f"Means over {images} test images. A good method falls below both black lines."
     return captioned(
-        draw_deletion(probes, ax), caption, *left_out_notes(study.left_out("saliency")), title="Deletion curves"
+        draw_deletion(probes, ax),
+        caption,
+        *left_out_notes(study.left_out("saliency")),
+        title="Deletion curves",
+        of=study,
     )
 
 
@@ -138,6 +146,7 @@ def plot_close_up(
         fig,
         "The image and its saliency map, over the feature maps of one layer.",
         title="Saliency and feature maps of one image",
+        of=study,
     )
 
 

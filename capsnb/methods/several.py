@@ -14,6 +14,7 @@ from capsnb.methods import calibration, comparison, roc, subgroups
 from capsnb.metrics import Estimate, rate_interval
 from capsnb.metrics.measures import class_estimates
 from capsnb.runtime.errors import choose
+from capsnb.runtime.messages import each_in_words
 from capsnb.selection import once, require
 from capsnb.verdicts import Claim, Finding, judge
 
@@ -62,6 +63,15 @@ def differences(study: Evidence) -> dict[tuple[str, str], Estimate]:
 
 def threshold(run: Run) -> float:
     return 0.5 if run.decision.threshold is None else run.decision.threshold
+
+
+def answer(study: Evidence) -> str:
+    """The first model's mean ROC area, and the findings that it finds least and most, in words."""
+    model = study.models[0]
+    found = table(study, model)["sensitivity"].iloc[:-1].dropna().sort_values()
+    ends = each_in_words(((f"“{name}”", share) for name, share in found.iloc[[0, -1]].items()), ".0%")
+    area = means(study)[model]["roc_auc"].value
+    return f"The mean ROC area of {model} is {area:.2f}. The share that it finds lies between {ends}."
 
 
 def table(study: Evidence, model: str | None = None) -> pd.DataFrame:
@@ -122,6 +132,7 @@ def plot(study: Evidence, ax: Where = None, *, model: str | None = None) -> Figu
         "The percentage of each finding that is found. ▼ marks a subgroup that lies clearly below the first column,",
         "and brackets one with fewer than 20 cases.",
         title=f"Findings by subgroup, for {model}",
+        of=study,
     )
 
 

@@ -107,7 +107,10 @@ def plot(study: Evidence, ax: Where = None) -> Figure:
     costs = {name: layouts.costs(spec, study.card.shape, len(study.classes)) for name, spec in ours.items()}
     caption = "The two counts for the models that the other chapters judge."
     return captioned(
-        draw_parts(costs, "As trained, on these images", ax), caption, title="Parameters and operations as trained"
+        draw_parts(costs, "As trained, on these images", ax),
+        caption,
+        title="Parameters and operations as trained",
+        of=study,
     )
 
 

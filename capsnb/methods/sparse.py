@@ -14,6 +14,7 @@ from capsnb.metrics.comparison import total
 from capsnb.metrics.retrained import spec_of
 from capsnb.metrics.robustness import AccuracyCurve, AllCurves, curves, example_rows, runs_behind
 from capsnb.runtime.errors import choose
+from capsnb.runtime.messages import each_in_words
 from capsnb.selection import failure_warnings, left_out_notes, once, require, require_images, require_models
 from capsnb.transforms import TRANSFORMATIONS
 from capsnb.verdicts import Claim, Finding, judge, pick
@@ -28,6 +29,14 @@ def sparse_curves(study: Evidence) -> AllCurves:
     """The curves of the models that were trained on a few magnitudes of one transformation."""
     require_models(study, "The study of sparse sampling")
     return curves(study.probes("curves", STUDY), sparse=True)
+
+
+def answer(study: Evidence) -> str:
+    """The deepest dip of any model under each transformation, in a sentence."""
+    deepest = 100 * table(study)["dip"].groupby("transformation", sort=False).max().clip(lower=0)
+    return (
+        f"Between the trained values, the most points that any model loses is {each_in_words(deepest.items(), '.0f')}."
+    )
 
 
 def table(study: Evidence) -> pd.DataFrame:
@@ -56,6 +65,7 @@ def plot(study: Evidence, ax: Where = None, *, transformation: str | None = None
         "Grey bars mark the trained values, and each coloured band is a 95% interval for the choice of test images.",
         "Look for sags between the bars. A dotted curve is a run that failed to learn.",
         title="Accuracy after sparse sampling",
+        of=study,
     )
 
 
@@ -66,6 +76,7 @@ def plot_magnitudes(study: Evidence, ax: Where = None) -> Figure:
         draw_magnitudes(image, {name: kind.sparse for name, kind in TRANSFORMATIONS.items()}, ax),
         "The trained values. A model sees one row and nothing else, so some never see an untransformed image.",
         title="Magnitudes of sparse sampling",
+        of=study,
     )
 
 
@@ -78,6 +89,7 @@ def plot_answers(study: Evidence, ax: Where = None, *, transformation: str = "tr
         "The black line marks the magnitude. A cross marks a wrong answer, and a deeper blue means a higher score for",
         "the true class. In a dip, does a model fall back on one favourite class?",
         title="Answers after sparse sampling",
+        of=study,
     )
 
 

@@ -122,7 +122,7 @@ def class_table(study: Evidence, of_class: str | None = None, model: str | None 
         subgroup: {"cases": found.support[index]} | found.per_class[index]
         for subgroup, found in _with_sources(study)[model].items()
     }
-    caption = f"“{study.classes[index]}” against the rest, for {model}, with 95% intervals."
+    caption = f"“{study.titles[index]}” against the rest, for {model}, with 95% intervals."
     return number_table(
         rows, ["column", "subgroup"], caption, rule_in_words(study, model), headings={"roc_auc": "ROC area"}
     )
@@ -147,7 +147,7 @@ def plot(
         "measure", measure or ("sensitivity" if of_class or run.decision.name else "accuracy"), MEASURES | OF_A_CLASS
     )
     index = class_to_show(study, run, of_class)
-    title = (MEASURES | OF_A_CLASS)[measure].format(study.classes[index])
+    title = (MEASURES | OF_A_CLASS)[measure].format(study.titles[index])
     rows = {
         subgroup: (found.overall[measure], found.rows)
         if measure in MEASURES
@@ -161,6 +161,7 @@ def plot(
         rule_in_words(study, model),
         "" if columns(study) else NO_COLUMNS,
         title=f"{title} by subgroup, for {model}",
+        of=study,
     )
 
 
@@ -177,16 +178,18 @@ def plot_sources(study: Evidence, ax: Where = None, *, model: str | None = None)
         "Does every class fall, or only some? A class with no dot has no rows in that source.",
         title=f"Sensitivity by source, for {model}",
         warnings=notes,
+        of=study,
     )
 
 
 def measures(study: Evidence) -> dict[str, Choice]:
     """The choices of `plot`: the two accuracies, and then each class's measures, from the largest class."""
     sizes = np.bincount(study.core()[study.models[0]][0].test.labels)
-    largest = [study.classes[index] for index in np.argsort(-sizes, kind="stable") if sizes[index]]
+    largest = {study.titles[at]: study.classes[at] for at in np.argsort(-sizes, kind="stable") if sizes[at]}
     whole = {title.lower(): Choice(measure=key) for key, title in MEASURES.items()}
-    found = {f"{name} found": Choice(of_class=name) for name in largest}
-    return whole | found | {f"ROC area of {name}": Choice(of_class=name, measure="roc_auc") for name in largest}
+    found = {f"{title} found": Choice(of_class=name) for title, name in largest.items()}
+    areas = {f"ROC area of {title}": Choice(of_class=name, measure="roc_auc") for title, name in largest.items()}
+    return whole | found | areas
 
 
 def as_json(study: Evidence, model: str) -> dict[str, Json]:

@@ -12,6 +12,7 @@ from capsnb.metrics.comparison import total
 from capsnb.metrics.retrained import mean_over_runs, spec_of
 from capsnb.metrics.robustness import AllCurves, curves, example_rows, runs_behind
 from capsnb.runtime.errors import choose
+from capsnb.runtime.messages import each_in_words
 from capsnb.selection import failure_warnings, left_out_notes, once, require, require_images, require_models
 from capsnb.transforms import TRANSFORMATIONS
 from capsnb.verdicts import Finding, judge
@@ -25,6 +26,15 @@ def uniform_curves(study: Evidence) -> AllCurves:
     """The curves of the models that were trained on the familiar ranges, or came trained."""
     require_models(study, "The study of transformations")
     return curves(study.probes("curves", STUDY))
+
+
+def answer(study: Evidence) -> str:
+    """The models' mean accuracy inside and outside the familiar ranges, in words."""
+    means = table(study).groupby("transformation", sort=False).mean()
+    return (
+        f"On average, the models get {means['trained'].mean():.0%} right inside the familiar ranges. "
+        f"Outside them, they get {each_in_words(means['beyond'].items(), '.0%')}."
+    )
 
 
 def table(study: Evidence) -> pd.DataFrame:
@@ -93,6 +103,7 @@ def plot(study: Evidence, ax: Where = None, *, transformation: str | None = None
         "The grey band is the familiar range, and each coloured band is a 95% interval for the choice of test images.",
         "Look at how fast each curve falls once it leaves the grey. A dotted one is a run that failed to learn.",
         title="Accuracy under unseen transformations",
+        of=study,
     )
 
 
@@ -104,6 +115,7 @@ def plot_magnitudes(study: Evidence, ax: Where = None) -> Figure:
         fig,
         "One image at every tested magnitude. Ask where you would stop recognising it yourself.",
         title="Magnitudes of the transformations",
+        of=study,
     )
 
 
@@ -115,6 +127,7 @@ def plot_answers(study: Evidence, ax: Where = None, *, transformation: str = "ro
         "The black line marks the magnitude. A cross marks a wrong answer, and a deeper blue means a higher score for",
         "the true class. Do the models fail on the same images?",
         title="Answers under a transformation",
+        of=study,
     )
 
 

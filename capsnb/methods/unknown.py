@@ -84,6 +84,7 @@ def plot(study: Evidence, ax: Where = None, *, source: str | None = None) -> Fig
         panels.figure,
         f"The outline is “{source}”. What lies to the right of the dotted line is answered with confidence.",
         title=f"Confidence on {source}",
+        of=study,
     )
 
 

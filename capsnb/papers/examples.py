@@ -44,10 +44,17 @@ EXAMPLES = {
     ),
     "xray": Example(
         "Measured on chest X-rays of pneumonia, from COVID-19 or not (the COVID-19 Image Data Collection, by "
-        f"Cohen and others 2020). {_HEAD}, cross-validated in five folds by patient. The set is small "
-        "and was gathered from publications, so nothing here is fit for clinical use.",
+        "Cohen and others 2020). Each model is a linear layer on a large pretrained network, ResNet-18 or DINOv2, "
+        "cross-validated in five folds by patient. The set is small and was gathered from publications, so nothing "
+        "here is fit for clinical use.",
         {"sensitivity": "COVID-19=0.9"},
-        {"models": "resnet18", "folds": 5, "seeds": 1},
+        {"models": "resnet18,dinov2", "folds": 5, "seeds": 1},
+    ),
+    "exposure": Example(
+        "Measured on chest X-rays (the COVID-19 Radiography Database, by Chowdhury and others 2020 and Rahman and "
+        "others 2021), with the book's full-width di. Nothing here is fit for clinical use.",
+        {},
+        {"models": "di", "profile": "reference"},
     ),
     "untaught": Example(
         "Measured on tomato leaves (PlantVillage, by Hughes and Salathé 2015; CC BY-SA 3.0), with three classes "
@@ -56,12 +63,8 @@ EXAMPLES = {
         {"models": "di,dr,cnnwp", "seeds": 3},
     ),
 }
-CHAPTERS = {
-    "subgroups": "xray",
-    "operating": "xray",
-    "calibration": "xray",
-    "unknown": "untaught",
-}  # and what each shows
+# The example that each of these chapters shows
+CHAPTERS = {"subgroups": "xray", "operating": "xray", "calibration": "xray", "unknown": "untaught"}
 
 
 @cache
@@ -73,7 +76,7 @@ def study(name: str) -> Study:
 def make(name: str, source: str | Path, store: str | Path | None = None) -> None:
     """Train an example from the folder or the named set that its setting describes, and put it in the book."""
     data, options = _data(name, source)
-    trained = Study(data, "quick", store, **EXAMPLES[name].trained_with, **options)
+    trained = Study(data, store=store, **EXAMPLES[name].trained_with, **options)
     for job in trained.jobs("core"):
         trained.gather("core" if job.spec.data.fold else EXTERNAL, only=job.spec.key)
     copies = {kind: found | {"examples": []} for kind, found in trained.card.audit["duplicates"].items()}
@@ -99,6 +102,10 @@ def _data(name: str, source: str | Path) -> tuple[Dataset | str | Path, dict[str
         two = replace(data, y=1 * (np.char.find(found, "COVID") >= 0), class_names=["other pneumonia", "COVID-19"])
         two = replace(two, metadata=data.metadata[["view", "sex"]])
         return two.take(np.flatnonzero(~np.isin(found, ("No Finding", "ARDS")))), {}
+    if name == "exposure":
+        data = load_dataset(source)
+        quarters = pd.qcut(data.x.mean((1, 2, 3)), 4, labels=["darkest", "dark", "bright", "brightest"])
+        return replace(data, metadata=pd.DataFrame({"exposure": quarters.astype(str)})), {}
     if name == "untaught":
         data = load_dataset(source)
         order = np.random.RandomState(0).permutation(len(data.y))

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -58,8 +59,12 @@ def build(
     out: str | os.PathLike[str],
     workers: int | str | None = None,
     scheduler: str | None = None,
+    submit: kernels.Submit | None = None,
 ) -> Path:
-    """Gather the evidence, tell the answer, and write the pages. `out` changes only once all of that has worked."""
+    """Gather the evidence, tell the answer, and write the pages. `out` changes only once all of that has worked.
+
+    `submit` is from kernels that are running already, if some are.
+    """
     names, target = reported(studies), Path(out).expanduser().resolve()
     possible = {"index", "data", "checklist", "claims", "reference/checks", *methods.chapters_of(names)}
     folder.check(
@@ -68,18 +73,19 @@ def build(
         _paths(list(study.options.given(*EVERY_SECTION).values())),
     )
     study.gather(names, workers, scheduler)
-    smoke = [] if study.assessed else [first_page.SMOKE]
-    if (said := answered(study, names))["answer"]:
-        tell(
-            "\n".join(
-                ["", *map(plain, checks.in_lines(said["answer"], said["checks"])), "", *smoke, "Writing the report."]
-            )
-        )
     with scratch() as work:
-        with kernels.running() as submit:
-            html = write_report(study, names, work, submit)
+        with nullcontext(submit) if submit else kernels.running() as running:
+            _tell_the_answer(study, names)
+            html = write_report(study, names, work, running)
         folder.publish(html, target)
     return target / "index.html"
+
+
+def _tell_the_answer(study: Study, studies: Sequence[str]) -> None:
+    if (said := answered(study, studies))["answer"]:
+        smoke = [] if study.assessed else [first_page.SMOKE]
+        lines = map(plain, checks.in_lines(said["answer"], said["checks"]))
+        tell("\n".join(["", *lines, "", *smoke, "Writing the report."]))
 
 
 def write_report(
@@ -99,9 +105,6 @@ def write_report(
         if not study.by_finding():
             write_data(study, made.html / "data", "core" in studies)
         summary = study.summary(studies)
-        if summary["answer"]:
-            warned = [*cautions, *([] if study.assessed else [first_page.SMOKE])]
-            (made.html / HANDOUT).write_text(handout.html(study, summary, warned), encoding="utf-8")
         return summary | {"data": summary["data"] | {"warnings": [*cautions, *summary["data"]["warnings"]]}}
 
     with Build(work, dict.fromkeys(pages, study), teaching=False, submit=submit) as made:
@@ -122,6 +125,10 @@ def write_report(
                 ]
             )
             made.write("claims", f"{HYPOTHESES}\n{first_page.block(claimed)}")
+        made.start_rendering()
+        if summary["answer"]:
+            warned = [*cautions, *([] if study.assessed else [first_page.SMOKE])]
+            (made.html / HANDOUT).write_text(handout.html(study, summary, warned), encoding="utf-8")
         return made.render()
 
 

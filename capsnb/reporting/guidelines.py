@@ -28,6 +28,6 @@ def items(summary: Json) -> list[list[str]]:
         ["33", "", "Testing on other data", said["external-drop"]],
         ["35", "21", "How many cases there were", f"Tested: {cases}. Files left out: {len(data['skipped']):,}."],
         ["37, 38", "23a", "How well it does", f"{summary['answer']['text']} {said['calibration']}"],
-        ["", "23b", "Whether that differs between groups", said["weak-subgroup"]],
+        ["", "23a, 23b", "Whether that differs between groups", said["weak-subgroup"]],
         ["39", "", "What it gets wrong", said["weak-class"]],
     ]

@@ -26,7 +26,8 @@ from capsnb.specs import Json
 Submit = Callable[[Path, Json, Page], Future]  # a notebook, its parameters and its settings
 MOST_KERNELS = 4
 LONGEST_SOCKET_FOLDER = 90  # characters
-_PREPARE = "import capsnb.study, capsnb.display"
+# Figures are many small objects, which the collector would otherwise look through too often.
+_PREPARE = "import gc; gc.set_threshold(100_000); import capsnb.study, capsnb.display, capsnb.checks"
 _OPTIONS = ["--HistoryManager.enabled=False", f"--IPKernelApp.exec_lines={_PREPARE}"]
 logging.getLogger("papermill").addHandler(logging.NullHandler())
 
@@ -108,7 +109,6 @@ def _start_afresh(folder: Path, page: Page) -> str:
     return f"""import gc
 gc.collect()
 gc.freeze()  # what is still alive stays, and needn't be looked through again
-gc.set_threshold(100_000)  # a figure is many small objects
 %reset -f
 import os
 os.chdir({str(folder)!r})

@@ -1,7 +1,7 @@
 """A methods paragraph for a paper, written from the evidence."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from importlib.metadata import version
 
@@ -12,7 +12,7 @@ from capsnb.data.kinds import IN_WORDS
 from capsnb.evidence import TEST, TRAIN, VALIDATION, Card, Evidence, Run
 from capsnb.methods import subgroups
 from capsnb.metrics.resampling import RESAMPLES, source
-from capsnb.runtime.messages import number_of, plural
+from capsnb.runtime.messages import joined, number_of, plural
 from capsnb.runtime.settings import VERSION
 from capsnb.selection import rule_in_words
 from capsnb.specs import AnyModel, ModelSpec, RunSpec, TrainSpec
@@ -102,7 +102,7 @@ def _losses(models: list[AnyModel]) -> Iterator[str]:
             loss += ", plus 0.0005 times a decoder's squared error"
         by_loss[loss].append(model.name)
     for loss, names in by_loss.items():
-        yield f"The loss of {_joined(names)} was {loss}."
+        yield f"The loss of {joined(names)} was {loss}."
 
 
 def _steering(specs: list[RunSpec]) -> Iterator[str]:
@@ -130,7 +130,7 @@ def _checks(evidence: Evidence) -> Iterator[str]:
     if names := list(subgroups.columns(evidence)):
         chosen = "named beforehand" if evidence.options.by else "all that the table had"
         yield (
-            f"Subgroups came from {_joined(names)} ({chosen}). In each, every class's misses and false alarms "
+            f"Subgroups came from {joined(names)} ({chosen}). In each, every class's misses and false alarms "
             "were compared with those of the other test rows, with Bonferroni's correction for their number."
         )
     for name, external in evidence.external().items():
@@ -160,12 +160,12 @@ def _models(models: dict[str, list[Run]]) -> Iterator[str]:
                 facts.append(number_of(spec.model.routings, "routing iteration"))
             if count := run.info.get("parameters"):
                 facts.append(f"{count:,} parameters")
-            seeds = f"{plural('seed', len(runs))} {_joined(str(run.spec.seed) for run in runs if run.spec)}"
+            seeds = f"{plural('seed', len(runs))} {joined(str(run.spec.seed) for run in runs if run.spec)}"
             alike[spec.training, seeds].append(f"{name} ({', '.join(facts)})")
     for (training, seeds), names in alike.items():
         epoch = f" of {training.images:,} images" if training.images else ""
         yield (
-            f"We trained {_joined(names)} with {seeds}, using Adam at a learning rate of {training.learning_rate:g} "
+            f"We trained {joined(names)} with {seeds}, using Adam at a learning rate of {training.learning_rate:g} "
             f"(multiplied by {training.decay:g} after each epoch) and batches of {training.batch}, for up to "
             f"{number_of(training.epochs, 'epoch')}{epoch}, with a patience of {training.patience}."
         )
@@ -181,7 +181,7 @@ def _statistics(models: dict[str, list[Run]]) -> Iterator[str]:
     yield (
         "Intervals are 95%, by Clopper and Pearson's method. For all but plain rates of independent rows, they use "
         "an effective sample size (after Korn and Graubard), with variances from "
-        f"{RESAMPLES:,} bootstrap resamples{' of whole groups' if grouped else ', stratified by class'}."
+        f"{RESAMPLES:,} bootstrap resamples{' of whole groups' if grouped else ' of the test rows'}."
     )
     if any(len(runs) > 1 for runs in models.values()):
         yield "Values are means over seeds, and claims about an architecture add the variance between seeds."
@@ -201,11 +201,6 @@ def _software(runs: list[Run]) -> Iterator[str]:
         f"{_NAMES.get(name, name)} {number}" for run in runs for name, number in run.info.get("versions", {}).items()
     )
     if used:
-        yield f"The runs used {_joined(used)}."
+        yield f"The runs used {joined(used)}."
     libraries = (f"{name} {version(name)}" for name in ("NumPy", "SciPy"))
-    yield f"The analysis used capsnb {VERSION}, {_joined(libraries)}."
-
-
-def _joined(items: Iterable[str]) -> str:
-    *most, last = items
-    return f"{', '.join(most)} and {last}" if most else last
+    yield f"The analysis used capsnb {VERSION}, {joined(libraries)}."

@@ -12,6 +12,7 @@ from capsnb.runtime import building
 from capsnb.runtime.errors import InputError
 
 Value = str | int | Iterable[str] | None
+LONG_NAME = 24  # characters
 _spelling = {"as_flags": False}
 
 
@@ -68,6 +69,31 @@ def listed(names: Iterable[str]) -> str:
     names = list(names)
     shown = ", ".join(repr(name[:60]) for name in names[:6])
     return f"{shown} and {len(names) - 6:,} more" if len(names) > 6 else shown
+
+
+def joined(items: Iterable[str]) -> str:
+    """Such as "a, b and c"."""
+    *most, last = items
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def each_in_words(numbers: Iterable[tuple[object, float]], spec: str) -> str:
+    """Such as "95% for di and 92% for dr"."""
+    return joined(f"{number:{spec}} for {name}" for name, number in numbers)
+
+
+def plain_names(classes: Iterable[object]) -> list[str]:
+    """Classes for a reader. Long names that were made for folders lose their underscores and a shared beginning.
+
+    >>> plain_names(["Tomato___Septoria_leaf_spot", "Tomato___healthy"])
+    ['Septoria leaf spot', 'healthy']
+    """
+    names = list(map(str, classes))
+    if max(map(len, names), default=0) <= LONG_NAME:
+        return names
+    shared = re.match(r"(.*_).+\n\1.", f"{min(names)}\n{max(names)}") if len(set(names)) > 1 else None
+    words = [" ".join(name[shared.end(1) if shared else 0 :].replace("_", " ").split()) for name in names]
+    return words if all(words) and len(set(words)) == len(set(names)) else names
 
 
 def plural(noun: str, count: float) -> str:

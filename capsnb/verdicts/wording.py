@@ -1,10 +1,13 @@
 """A finding's sentences. The first says what was found, and never states an open question as a fact."""
 
-from math import isfinite
+from math import ceil, isfinite, sqrt
 
 from capsnb.metrics import Estimate
+from capsnb.metrics.estimate import ALPHA
 from capsnb.verdicts.fairness import seed_counts, shortfalls, weak_rival
 from capsnb.verdicts.records import Claim, Verdict
+
+MOST_TIMES = 100  # as much evidence
 
 
 def not_assessed(claim: Claim, reason: str) -> str:
@@ -13,7 +16,8 @@ def not_assessed(claim: Claim, reason: str) -> str:
 
 def assessed(claim: Claim, decided: Verdict, effect: Estimate, family: int, p_holm: float | None) -> str:
     """`effect` has the interval that decided the claim, while `family` claims were open."""
-    sentences = [_what_was_found(claim, decided), _effect(claim, effect, family, p_holm), claim.note]
+    sentences = [_what_was_found(claim, decided), _effect(claim, effect, family, p_holm)]
+    sentences += [_still_open(claim, effect) if decided == "inconclusive" and claim.paper else "", claim.note]
     sentences += [_seeds(claim, effect), weak_rival(claim)]
     if decided == "not reproduced here":
         sentences.append(f"That falls short of a contradiction, since {', and '.join(shortfalls(claim, effect))}.")
@@ -39,13 +43,29 @@ def _effect(claim: Claim, effect: Estimate, family: int, p_holm: float | None) -
     value, low, high = (_number(x, claim.unit) for x in (effect.value, effect.low, effect.high))
     spread = "" if isfinite(effect.low) else ", with no interval"
     if p_holm is not None:
-        p = "p < 0.001" if p_holm < 0.001 else f"p = {p_holm:.3f}"
+        parts = [f"95% interval {low} to {high}"]
+        if p_holm < ALPHA:  # a large one would read as evidence that there is no effect
+            parts.append("p < 0.001" if p_holm < 0.001 else f"p = {p_holm:.3f}")
         if claim.bound or claim.expect == "same":
             ends = (_number(end, claim.unit) for end in claim.claimed if isfinite(end))
-            p += f" against a limit of {' and '.join(ends)}"
-        spread = f" (95% interval {low} to {high}, {p}{', with Holm’s correction' if family > 1 else ''})"
+            parts.append(f"against a limit of {' and '.join(ends)}")
+        spread = f" ({', '.join(parts)}{', with Holm’s correction' if family > 1 else ''})"
     subject = claim.measure[:1].upper() + claim.measure[1:]
     return f"{subject} is {f'{value} {claim.unit}'.strip()}{spread}."
+
+
+def _still_open(claim: Claim, effect: Estimate) -> str:
+    """What the evidence does rule out, and how much would settle it. An interval shrinks with the root of that."""
+    known = f"So it is under {f'{_number(effect.high, claim.unit)} {claim.unit}'.strip()}."
+    distance = effect.value - claim.bound
+    reach = effect.value - effect.low if distance > 0 else effect.high - effect.value
+    if claim.expect == "same" or not isfinite(reach):
+        return ""
+    if reach >= sqrt(MOST_TIMES) * abs(distance):
+        return f"{known} It lies too near the claim's limit for any practical experiment to settle it."
+    times = ceil((reach / distance) ** 2)
+    seeds = f"{times * min(seed_counts(claim))} seeds of each model and " if effect.across_seeds else ""
+    return f"{known} If it is as measured, up to {seeds}{times} times the test images would settle it."
 
 
 def _seeds(claim: Claim, effect: Estimate) -> str:

@@ -12,6 +12,7 @@ from bs4 import BeautifulSoup
 from playwright.sync_api import expect
 from typer.testing import CliRunner
 
+from capsnb import methods
 from capsnb.cli import app
 from capsnb.reporting import builder
 from capsnb.runtime.book import book_folder, pages
@@ -96,6 +97,16 @@ def test_a_page_works_from_disk_on_a_phone(book, visit, check_explorers, name):
     assert not page.locator(".capsnb-decision[hidden]").count()
     assert not page.get_by_text("Show the code").count() or name == "saliency"  # whose exercise hides its model
     assert not page.faults
+    page.set_viewport_size({"width": 1280, "height": 800})
+    expect(page.get_by_text("Scroll sideways").locator("visible=true")).to_have_count(0)
+
+
+@pytest.mark.parametrize("name", [*sorted(set(methods.__all__) - {"capsules"}), "copies", "field", "reports", "build"])
+def test_a_chapter_states_its_result_in_plain_names_and_ends_with_what_to_do(book, name):
+    article = read(book / f"{name}.html").article
+    assert re.search(r"\d", article.select_one(".capsnb-short").text)
+    assert article.select("h2")[-1].text.startswith("What to do")
+    assert not re.search("Tomato___|nothing to report|p = 1", " ".join(one.text for one in article.select(".capsnb")))
 
 
 def test_every_page_works_from_disk_in_firefox(book, firefox):
@@ -175,12 +186,9 @@ def test_a_chapter_offers_its_notebook_its_source_and_colab(book, visit):
     assert "def plot_costs" in (book / source).read_text(encoding="utf-8")
 
 
-def test_on_a_phone_a_figure_enlarges_and_a_wide_table_says_so_and_on_a_desktop_it_fits(book, visit):
+def test_on_a_phone_a_figure_enlarges_and_a_wide_table_says_so(book, visit):
     page = visit((book / "confusion.html").as_uri(), viewport={"width": 390, "height": 800})
     page.get_by_role("button", name="Enlarge").first.click()
     assert page.locator("dialog.capsnb-enlarged img").bounding_box()["width"] > 800
     page.get_by_role("button", name="Close").click()
-    hints = page.get_by_text("Scroll sideways").locator("visible=true")
-    assert hints.count()
-    page.set_viewport_size({"width": 1280, "height": 800})
-    expect(hints).to_have_count(0)
+    assert page.get_by_text("Scroll sideways").locator("visible=true").count()

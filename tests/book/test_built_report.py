@@ -118,10 +118,11 @@ def test_names_stay_text_and_lessons_are_left_out_and_explorers_work(report, vis
     page.evaluate("window.MathJax?.startup?.promise")
     assert not page.locator("#by-hand, #exercise, .cell_input:visible").count()
     assert not page.locator("article b, .cell_output mjx-container").count()
-    if name == "confusion":
+    assert page.locator(".capsnb-short").count() == 1
+    if name == "subgroups":
         assert set(page.get_by_label("Model").locator("option").all_text_contents()) == {"$a_b$ <b>", "{{ y }}"}
     assert page.locator(".capsnb-decision:visible").count() == (name == "operating")
-    assert check_explorers(page) == (name not in ("data", "roc", "operating"))
+    assert check_explorers(page) == (name == "subgroups")
     assert not page.faults
 
 

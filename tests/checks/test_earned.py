@@ -98,3 +98,20 @@ def test_the_scale_is_that_of_the_manual():
         for rate, gap in ((serious, SERIOUS), (tolerated, TOLERATED)):
             below, above = (on_scale((rate + step) / 100) - on_scale(usual / 100) for step in (-0.5, 0.5))
             assert below < gap < above, (usual, rate)
+
+
+def test_an_open_check_shows_its_likeliest_gap_and_says_what_the_others_need():
+    labels, site = np.arange(240) % 2, np.repeat(["A", "B", "C"], [200, 30, 10])
+    is_wrong = np.where(site == "B", np.arange(240) % 6 == 1, np.arange(240) % 40 < 2)
+    study = Study.from_arrays(labels, np.where(is_wrong, 1 - labels, labels), metadata={"site": site})
+    found = check(study, "weak-subgroup")
+    assert found.status == "caution" and "where site is “B”" in found.headline
+    assert re.search(r"would settle it\. The others need a test about \d+ times as large", found.next)
+
+
+def test_sentences_have_plain_names_and_the_summary_has_the_given_ones():
+    names = ["Tomato___Septoria_leaf_spot", "Tomato___healthy"]
+    summary = Study.from_arrays([0, 1] * 100, [0.9, 0.8] * 100, names).summary()
+    said = " ".join([summary["answer"]["text"], *(one["headline"] for one in summary["checks"])])
+    assert "“Septoria leaf spot”" in said and "___" not in said
+    assert list(summary["models"]["model"]["per_class"]) == names

@@ -52,7 +52,7 @@ def test_a_leading_underscore_stays_in_the_legend():
 
 def test_long_names_lose_what_they_share_and_stay_distinct():
     assert class_labels(["Tomato___Yellow_Leaf_Curl_Virus", "Tomato___healthy"]) == [
-        "Yellow_Leaf_Curl_Virus",
+        "Yellow Leaf Curl Virus",
         "healthy",
     ]
     assert class_labels(["class 1", "class 2"]) == ["class 1", "class 2"]

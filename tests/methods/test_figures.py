@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 
+from capsnb import Study
+from capsnb.display.outputs import caption_of
 from capsnb.evidence import Run, Scored
-from capsnb.methods import calibration, comparison, confusion, learning, roc
+from capsnb.methods import calibration, capsules, comparison, confusion, learning, roc
 
 COUNTS = np.array([[5, 2], [0, 3]])
 NAMES = ["$a_{b$", "<b>x</b>"]
@@ -71,3 +73,16 @@ def test_a_low_temperature_raises_confidence_and_full_coverage_is_accuracy():
 def test_more_images_settle_a_comparison():
     small, large = (drawn(comparison.draw_repeats(run(), run(skill=1.7), n))[0].get_title() for n in (30, 30_000))
     assert "wins 40 times" in large and "wins 40 times" not in small
+
+
+def test_a_figure_names_its_images_on_a_page_and_never_a_file_of_scores():
+    assert caption_of(confusion.plot(Study())).startswith("Data: digits. Look for")
+    assert caption_of(confusion.plot(Study.from_arrays([0, 1], [0, 1]))).startswith("Look for")
+
+
+def test_a_chapters_answer_has_its_figures():
+    study = Study.from_arrays([0, 0, 0, 1], {"a": [0.1, 0.2, 0.7, 0.6], "b": [0.1, 0.2, 0.3, 0.9]})
+    assert comparison.answer(study) == "Accuracy is 75.0% for a and 100.0% for b."
+    assert roc.answer(study).startswith("The ROC area is 0.667 for a and 1.000 for b.")
+    assert "gets 75% right" in learning.answer(study)
+    assert [finding.id for finding in capsules.findings(study)] == ["baseline-a", "baseline-b"]

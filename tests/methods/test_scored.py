@@ -39,6 +39,7 @@ def evidence(*runs, **extra):
         "external": dict,
         "folds": None,
         "questions": 1,
+        "titles": card.classes,
         "checks": lambda *_: [],
     } | extra
     extra |= dict.fromkeys(["probes", "left_out"], lambda *_: []) | {

@@ -6,6 +6,8 @@ from sklearn import metrics
 
 from benchmarks.simulation import Model, Setting, simulate
 from capsnb import evaluate
+from capsnb.evidence import Run, Scored
+from capsnb.metrics.risks import Risks
 
 
 @pytest.mark.parametrize(
@@ -32,3 +34,13 @@ def test_intervals_are_hardly_wider_than_a_plain_bootstrap_where_that_works():
     }.items():
         plain = 2 * 1.96 * np.std(list(map(measure, resamples)))
         assert found[name]["high"] - found[name]["low"] < 1.2 * plain, name
+
+
+def test_the_calibration_slope_covers_where_a_few_large_groups_decide_it():
+    setting, rng = Setting(Model(2, 19, 0.9), 5000, 10, "at random"), np.random.default_rng(0)
+    true, covered = setting.truth.as_risks["calibration_slope"][0], []
+    for _ in range(100):
+        labels, logits, _, groups = setting.draw(rng)
+        slope = Risks.of([Run("", "logits", Scored(np.arange(5000), labels, logits, groups))])[0].slope()
+        covered.append(slope.low <= true <= slope.high)
+    assert np.mean(covered) >= 0.93

@@ -9,7 +9,7 @@ from sklearn import metrics
 
 from capsnb import InputError, Study
 from capsnb.data import Dataset, make_card
-from capsnb.papers import field, reference
+from capsnb.papers import examples, field, reference
 from capsnb.papers.claims import combined
 from capsnb.runtime.book import book_folder
 from capsnb.store import Store
@@ -128,3 +128,10 @@ def test_images_are_found_by_their_hashes_in_another_order(patches):
 )
 def test_a_claim_needs_all_its_parts(verdicts, expected):
     assert combined(verdicts) == expected
+
+
+@pytest.mark.parametrize(
+    ("example", "flaw"), [("brains-by-image", "leak"), ("exposure", "weak-subgroup"), ("untaught", "unknown-input")]
+)
+def test_each_example_has_the_flaw_that_it_teaches(example, flaw):
+    assert examples.study(example).checks(flaw)[0].status == "problem"

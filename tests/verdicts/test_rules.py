@@ -111,3 +111,11 @@ def test_a_paper_is_contradicted_only_by_seeds_fair_rivals_and_an_effect_that_ma
     assert finding.verdict == ("not reproduced here" if reason else "contradicted")
     assert (reason or "3 seeds of each model") in finding.text and finding.seeds == len(rival)
     assert judged(effect, runs=runs)[0].verdict == "contradicted"  # as a question of our own
+
+
+def test_an_open_claim_of_a_paper_says_what_is_ruled_out_and_what_would_settle_it():
+    (open_one,) = judged(Estimate(0.01, -0.015, 0.035), paper=True)
+    assert "it is under +3.50 points" in open_one.text and "7 times the test images" in open_one.text
+    assert "p = " not in open_one.text
+    assert judged(Estimate(0.01, 0.01 - 0.025 / 7**0.5, 0.01 + 0.025 / 7**0.5))[0].verdict == "supported"
+    assert "too near" in judged(Estimate(0.0, -0.02, 0.02), paper=True)[0].text
