@@ -17,6 +17,7 @@ from capsnb.evidence import Evidence, Probe, Run, Scored
 from capsnb.metrics.confusion import measure
 from capsnb.metrics.resampling import has_validation, ratio
 from capsnb.runtime.errors import MissingEvidence, choose
+from capsnb.runtime.messages import joined
 
 Found = TypeVar("Found")
 
@@ -181,7 +182,8 @@ def runs_and_probes(evidence: Evidence, name: str) -> tuple[dict[str, list[Run]]
 def left_out_notes(reasons: Mapping[str, str], of: str = "") -> list[str]:
     """Sentences from `Study.left_out`. `of` names the method, if the rest of the chapter still applies."""
     where = f" of {of}" if of else ""
-    return [f"{name} is left out{where}: {reason}." for name, reason in reasons.items()]
+    names = {reason: [name for name in reasons if reasons[name] == reason] for reason in reasons.values()}
+    return [f"{joined(some)} {'are' if some[1:] else 'is'} left out{where}: {why}." for why, some in names.items()]
 
 
 def failure_warnings(runs: Iterable[Run]) -> list[str]:

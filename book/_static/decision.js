@@ -55,7 +55,7 @@
         tick.style.left = `${100 * question.place(score)}%`;
         return tick;
       }));
-      part("prevalence").value = Number(((100 * question.totals[1]) / question.order.length).toPrecision(3));
+      part("prevalence").placeholder = Number(((100 * question.totals[1]) / question.order.length).toPrecision(3));
       part("threshold").value = question.threshold;
       update();
     }
@@ -64,7 +64,8 @@
       const threshold = part("threshold").valueAsNumber, [negatives, positives] = question.totals;
       if (!Number.isFinite(threshold)) return;
       const [[cleared, falseAlarms, missed, found]] = tally(question, threshold);
-      const prevalence = within(part("prevalence").valueAsNumber / 100, 0, 1);
+      const typed = part("prevalence").valueAsNumber;
+      const prevalence = Number.isFinite(typed) ? within(typed / 100, 0, 1) : positives / (positives + negatives);
       const sensitivity = found / positives, falseRate = falseAlarms / negatives;
       const precision = (hit, alarm) => (prevalence * hit) / (prevalence * hit + (1 - prevalence) * alarm);
       const worth = part("cost").valueAsNumber || (1 - threshold) / threshold;

@@ -30,7 +30,7 @@ addEventListener("DOMContentLoaded", () => {
 
   // A closed check would be missing from the printed page.
   addEventListener("beforeprint", () => {
-    for (const details of document.querySelectorAll(".capsnb-checks, .capsnb-checks details")) details.open = true;
+    for (const details of document.querySelectorAll(".capsnb-checks, :is(.capsnb-checks, .capsnb-verdicts) details")) details.open = true;
   });
 
   // On a phone, the drawer of sections would stay open over the one that was tapped.

@@ -11,7 +11,7 @@ from capsnb.checks.answer import VERDICTS, answer, in_lines
 from capsnb.checks.record import HEADINGS, QUESTIONS, Check
 from capsnb.evidence import Evidence
 
-__all__ = ["VERDICTS", "Check", "answer", "in_lines", "run_checks"]
+__all__ = ["HEADINGS", "VERDICTS", "Check", "answer", "in_lines", "run_checks"]
 
 _OF_THE_DATA = {"leak": leak.leak, "shortcut": data.shortcut, "too-few": data.too_few}
 _OF_A_MODEL: dict[str, Callable[..., Check | list[Check]]] = {

@@ -10,6 +10,7 @@ from capsnb.evidence import Evidence, Run
 from capsnb.methods import comparison, operating
 from capsnb.metrics import Estimate
 from capsnb.metrics.comparison import accuracy
+from capsnb.metrics.decision import by_top_score
 from capsnb.metrics.measures import graded
 from capsnb.metrics.rates import Errors
 from capsnb.metrics.resampling import has_validation
@@ -30,7 +31,7 @@ def answer(study: Evidence, checks: Sequence[Check]) -> Json:
     status = gravest(check.status for check in own)
     elsewhere = {source: found.models[name] for source, found in study.external().items() if name in found.models}
     sentences = []
-    if has_failed := all(seeds[0].flag for seeds in study.core().values()):
+    if has_failed := all(seeds[0].flag and by_top_score(seeds[0]).flag for seeds in study.core().values()):
         sentences.append(f"No model learned to tell the classes apart: {name} {runs[0].flag}.")
     if elsewhere:  # which is nearer to real use, so it comes first
         source = min(elsewhere, key=lambda source: accuracy(elsewhere[source]).value)

@@ -22,7 +22,8 @@ def baseline(study: Evidence, name: str) -> Check:
     runs = study.core()[name]
     check = judged(study, "baseline", name, _leads(study, runs))
     if all(run.flag for run in runs):
-        check = check.doubted(f"{name} {runs[0].flag}.", _remedy(runs[0]), "problem")
+        where = "" if runs[0].decision.threshold is None else " at this threshold"
+        check = check.doubted(f"{name} {runs[0].flag}{where}.", _remedy(runs[0]), "problem")
     if runs[0].decision.threshold is not None and not runs[0].decision.target and runs[0].kind != "lengths":
         check = _against_treating_all(check, runs)
     simplest = _simplest(study)

@@ -9,6 +9,7 @@ import numpy as np
 from capsnb.checks.gaps import Gap, excess
 from capsnb.evidence import Evidence, Run, Scored
 from capsnb.metrics import Estimate
+from capsnb.metrics.decision import like
 from capsnb.metrics.rates import Errors, Share, like_for_like
 from capsnb.selection import cases
 
@@ -76,6 +77,11 @@ def compared(
                 f"{error.among} {place}",
                 is_a_miss=error.kind != "false_alarms",
             )
+
+
+def at_one_threshold(runs: Sequence[Run]) -> list[Scored]:
+    """The test rows as any other rows are judged. Cross-fitting gave each half a threshold of its own."""
+    return [like(run, run.test) for run in runs]
 
 
 def missed_target(study: Evidence, runs: Sequence[Run], where: str = "") -> Iterator[Gap]:

@@ -59,9 +59,9 @@ def judged(study: Evidence, id: str, model: str | None, gaps: Iterable[Gap], pas
         return Check(id, model, "caution", gap.headline + among, advice, gap.size, gap.limit)
     if unsettled := [gap for gap in gaps if not gap.size.high < gap.limit]:
         gap = max(unsettled, key=lambda gap: gap.size.value / max(gap.size.value - gap.size.low, 1e-9))
-        among = f" There are too few cases to settle {len(unsettled):,} of the {len(gaps):,} comparisons."
+        among = f" In all, {len(unsettled):,} of {len(gaps):,} comparisons need more cases." if len(gaps) > 2 else ""
         advice = _to_settle(gap, {one: _times_as_many(one, least[one]) for one in unsettled})
-        return Check(id, model, "caution", gap.headline + (among if len(gaps) > 2 else ""), advice, gap.size, gap.limit)
+        return Check(id, model, "caution", f"Too few to be sure: {gap.headline}{among}", advice, gap.size, gap.limit)
     return Check(id, model, "ok", gaps[0].headline + among, passed, gaps[0].size, gaps[0].limit)
 
 

@@ -23,7 +23,7 @@ def suspect_labels(study: Evidence, name: str) -> Check:
         why = f"By its highest score {name} {run.flag}, so it can't judge the labels."
         return Check("suspect-labels", name, "not run", why, "Have a person label a random sample again.")
     share, test = mistakes.wrong_label_shares(study)[name], run.test
-    headline = f"About {share:.0%} of the labels disagree with {name} however sure it is."
+    headline = f"About {share:.0%} of the labels seem wrong, since they disagree with {name} however sure it is."
     remedy = f"{REVIEW} Either those labels are wrong, or the model is confidently wrong."
     gap = Gap(share.scaled(1 / POINTS), headline, remedy, len(test.labels), noun, FEW_WRONG_LABELS / POINTS)
     check = judged(study, "suspect-labels", name, [gap], "Nothing." if test.correct.all() else REVIEW)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from capsnb.checks.errors import compared
+from capsnb.checks.errors import at_one_threshold, compared
 from capsnb.checks.gaps import Gap, excess, judged
 from capsnb.checks.record import Check
 from capsnb.evidence import Evidence
@@ -17,7 +17,7 @@ REMEDY = "Don't quote the training figures. More varied training data, or augmen
 
 def overfit(study: Evidence, name: str) -> Check:
     runs, noun = study.core()[name], cases(study)
-    tested, trained = [run.test for run in runs], [run.training for run in runs if run.training]
+    tested, trained = at_one_threshold(runs), [run.training for run in runs if run.training]
     if is_by_class := len(trained) == len(runs):
         gaps = list(compared(study, runs[0], tested, trained, ("in the test set", "in training"), REMEDY))
     elif all("train_accuracy" in run.info for run in runs):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from capsnb.checks.calibration import missed_error_limit
-from capsnb.checks.errors import absent, compared, missed_target
+from capsnb.checks.errors import absent, at_one_threshold, compared, missed_target
 from capsnb.checks.gaps import Gap, judged
 from capsnb.checks.leak import copies_status
 from capsnb.checks.record import Check
@@ -49,7 +49,7 @@ def external_drop(study: Evidence, name: str) -> list[Check]:
 def _drop(study: Evidence, name: str, source: str) -> Check:
     external, noun, where = study.external()[source], cases(study), f"in “{source}”"
     runs, at_home = external.models[name], study.core()[name]
-    own, usual = ([run.test for run in seeds] for seeds in (runs, at_home))
+    own, usual = [run.test for run in runs], at_one_threshold(at_home)
     remedy = f"Don't use it on {noun} like these. Train on some from there, and test on others from there."
     gaps = [*compared(study, runs[0], own, usual, (where, "in its own test set"), remedy)]
     gaps += [*missed_target(study, runs, f" {where}"), *missed_error_limit(study, runs[0], f" {where}")]

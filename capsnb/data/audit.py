@@ -6,7 +6,7 @@ import pandas as pd
 from capsnb.data.dataset import Dataset
 from capsnb.data.splits import SEED, default_split, split_rows
 from capsnb.evidence import TEST, TRAIN, Card, Scored
-from capsnb.runtime.messages import number_of, option
+from capsnb.runtime.messages import number_of, option, plain_names
 from capsnb.specs import Json
 
 PARTS = ("training", "validation", "test")  # by their codes
@@ -213,9 +213,10 @@ def _count_warnings(audit: Json) -> list[str]:
         warnings[-1] += f" For models that capsnb trains, cross-validation with {option('folds', 5)} tests every image."
     present = sorted(filter(counts.get, counts), key=counts.get)
     if counts[present[-1]] >= IMBALANCE * counts[present[0]]:
+        smallest, *_, largest = plain_names(present)
         warnings.append(
-            f"The class {present[-1]} has {counts[present[-1]] / counts[present[0]]:.0f} times as many images as "
-            f"{present[0]}. Read balanced accuracy beside accuracy."
+            f"The class {largest} has {counts[present[-1]] / counts[present[0]]:.0f} times as many images as "
+            f"{smallest}. Read balanced accuracy beside accuracy."
         )
     if skipped := [item["file"] for item in audit["skipped"]]:
         warnings.append(f"Skipped {number_of(len(skipped), 'file')}: {_some(skipped, len(skipped))}.")

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from capsnb.runtime.messages import plain_names
+
 
 @dataclass(frozen=True)
 class Slider:
@@ -42,7 +44,8 @@ class Control:
             values = sorted({start, *choices.stops, *regular})
             stops = tuple(map(values.index, choices.stops))
             return cls(name, [(f"{value:g}", value) for value in values], values.index(start), True, stops)
-        pairs = choices.items() if isinstance(choices, Mapping) else ((choice, choice) for choice in choices)
+        listed = list(choices)
+        pairs = choices.items() if isinstance(choices, Mapping) else zip(plain_names(listed), listed, strict=True)
         if not (options := [(str(text), value) for text, value in pairs]):
             raise ValueError(f"The control {name!r} has no choices.")
         return cls(name, options)

@@ -14,6 +14,7 @@ from capsnb.display.pictures import image, save_pdf, shows_cases
 from capsnb.drawing.style import STATUS_COLOURS, VERDICT_COLOURS, styled
 from capsnb.drawing.tables import as_text
 from capsnb.runtime import building
+from capsnb.runtime.messages import first_sentences
 from capsnb.specs import Json
 from capsnb.verdicts import Finding
 
@@ -21,7 +22,8 @@ WIDGET = "application/vnd.jupyter.widget-view+json"
 SAVED = "application/vnd.capsnb.figure+json"  # the output that tells the build of a PDF
 MISSING = "application/vnd.capsnb.missing+json"  # marks a line on what there was no evidence for
 _INTERVAL = re.compile(r"\([-\d.%]+ to [-\d.%]+\)")
-_ASIDES = re.compile(r" That is the worst of [\d,]+ comparisons\.| Next: .*")
+_PERCENTAGES = re.compile(r"\(([\d.]+)% to ([\d.]+%)\)")
+_ASIDES = re.compile(r" (That is the worst|In all, [\d,]+) of [\d,]+ comparisons[a-z ]*\.| Next: .*")
 _NOTHING = "There is nothing to report here for these models and data."
 MOST_IN_SHORT = 3
 _numbers = itertools.count(1)
@@ -73,7 +75,8 @@ def table_html(frame: pd.DataFrame, caption: str = "") -> str:
     if not numbered and frame.index.nlevels == frame.columns.nlevels == 1 and frame.columns.name is None:
         frame = frame.rename_axis(index=None, columns=frame.index.name)  # one row of headings, not two
     cells = frame.fillna(float("nan")).to_html(index=not numbered, border=0, na_rep="–", float_format=_number)
-    cells = _INTERVAL.sub(r'<span style="display:inline-block;font-size:.8em">\g<0></span>', cells)
+    cells = _INTERVAL.sub(r'<span style="white-space:nowrap;font-size:.8em">\g<0></span>', cells)
+    cells = _PERCENTAGES.sub(r"(\1–\2)", cells)  # or a row of them would not fit the page
     return over_caption(f'<div class="capsnb-table" tabindex="0">{cells}</div>', caption)
 
 
@@ -111,13 +114,19 @@ def _gist(findings: list[Finding]) -> list[str]:
     claims = [one for one in findings if not one.status and one.verdict != "not assessed"]
     claims.sort(key=lambda one: one.verdict == "inconclusive")
     return [
-        *(f"{question}? {answer}" if len(checks) > 1 else answer for question, answer in checks.items()),
-        *(re.split(r"(?<=[.]) (?=[A-Z])", one.text)[0] for one in claims[:MOST_IN_SHORT]),
+        *(f"{question}? {first_sentences(said)[0]}" if len(checks) > 1 else said for question, said in checks.items()),
+        *(first_sentences(one.text)[0] for one in claims[:MOST_IN_SHORT]),
     ]
 
 
 def findings_html(findings: Iterable[Finding]) -> str:
-    items = "".join(f"<li>{_badge(finding.label)} {escape(finding.text)}</li>" for finding in findings)
+    """A check's question and answer, or a claim and its effect. The rest is a click away."""
+    items = ""
+    for finding in findings:
+        question, answer = finding.text.split("? ", 1) if finding.status else ("", finding.text)
+        gist, rest = map(escape, first_sentences(answer, 1 if finding.status else 2))
+        line = f"{_badge(finding.label)} {escape(question)}{'? ' if question else ''}{gist}"
+        items += f"<li><details><summary>{line}</summary> {rest}</details></li>" if rest else f"<li>{line}</li>"
     return f'<ul class="capsnb-verdicts">{items}</ul>' if items else f"<p>{_NOTHING}</p>"
 
 

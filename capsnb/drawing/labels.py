@@ -29,7 +29,8 @@ def class_labels(classes: Sequence[str], longest: int = 24) -> list[str]:
     shared = re.match(r"(.*[\W_]).+\n\1.", f"{min(names)}\n{max(names)}")  # what these two share, all share
     if shared and len(names) > 1 and max(map(len, names)) > longest:
         names = [name[shared.end(1) :] for name in names]
-    short = [label(name, longest) for name in names]
+    beginnings = [name if len(name) <= longest else f"{name[: longest - 1].rstrip()}…" for name in names]
+    short = [label(name, longest) for name in (beginnings if len(set(beginnings)) == len(names) else names)]
     return [f"{text} ({i + 1})" if short.count(text) > 1 else text for i, text in enumerate(short)]
 
 
@@ -39,7 +40,7 @@ def class_ticks(ax: Axes, classes: Sequence[str], axis: Literal["x", "y"] = "x")
     room = 0.9 * (box.width * width if axis == "x" else box.height * height) / len(classes)  # points for each class
     every = int(np.ceil(5 / room))
     size = float(np.clip(room * every, 5, 9))
-    names = class_labels(classes, 20)[::every]
+    names = class_labels(classes, 20 if axis == "x" else 30)[::every]
     turned: dict[str, Any] = {}
     if axis == "x" and max(map(len, names)) * 0.65 * size > room * every:
         turned = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if room > 14 else {"rotation": 90}

@@ -64,7 +64,7 @@ def heat(values: np.ndarray, under: np.ndarray | None = None) -> np.ndarray:
     return (0.75 * colours + 0.25 * grey).astype(np.uint8)
 
 
-def answer(classes: Sequence[str], predicted: float, truth: int, longest: int = 12) -> str:
+def marked_answer(classes: Sequence[str], predicted: float, truth: int, longest: int = 12) -> str:
     """A predicted class, with a cross if it is wrong."""
     name = class_labels(classes, longest)[int(predicted)]
     return name if predicted == truth else f"✗ {name}"

@@ -23,6 +23,7 @@ from capsnb.metrics.calibration import (
     probabilities,
     reliability,
 )
+from capsnb.metrics.decision import by_top_score
 from capsnb.metrics.measures import risk_estimates
 from capsnb.metrics.resampling import source
 from capsnb.metrics.risks import Risks
@@ -144,7 +145,7 @@ def findings(study: Evidence) -> list[Finding]:
         Claim(
             f"temperature-helps-{name}",
             f"{name} gives better probabilities after temperature scaling",
-            {name: runs},
+            {name: list(map(by_top_score, runs))},  # whatever the threshold
             _fall_in_brier_score,
             measure="the fall in its Brier score",
             unit="",

@@ -87,9 +87,9 @@ def plot(study: Evidence, ax: Where = None) -> Figure:
     totals = ", ".join(f"{sum(counts.values()):,} {part}" for part, counts in parts.items())
     return captioned(
         panels.figure,
-        f"Look for short bars, and for classes that lack a part. The images by part: {totals}.",
+        f"Look for short bars, and for classes that lack a part. By part, there are {totals}.",
         f"Source: {credit}." if credit else "",
-        title="Images by class and part",
+        title=f"{cases(study).capitalize()} by class and part",
         of=study,
     )
 
@@ -120,7 +120,9 @@ def plot_duplicates(study: Evidence, ax: Where = None) -> Figure:
     for example in require(examples, "There are no duplicates to show"):
         for copy in (0, 1):
             rows.append(example["rows"][copy])
-            titles.append("\n".join(label(example[key][copy], 16) for key in ("files", "labels", "parts")))
+            file, of_class, part = (example[key][copy] for key in ("files", "labels", "parts"))
+            lines = file.rpartition("/")[2], study.titles[study.classes.index(of_class)], part
+            titles.append("\n".join(label(line, 16) for line in lines))
     caption = "Some duplicates in pairs, with file, label and part. Check that they match."
     return captioned(draw_gallery(require_images(study, rows), titles, 6, ax), caption, title="Duplicates", of=study)
 
@@ -169,7 +171,7 @@ def draw_parts(ax: Axes, parts: Mapping[str, Mapping[str, int]]) -> None:
         ax.barh(range(len(classes)), widths, left=left, color=tint, label=part)
         left += widths
     class_ticks(ax, classes, "y")
-    ax.set(xlabel="Images", ylabel="Class", xlim=(0, 1.03 * left.max()), ylim=(len(classes) - 0.5, -0.5))
+    ax.set(xlabel="Count", ylabel="Class", xlim=(0, 1.03 * left.max()), ylim=(len(classes) - 0.5, -0.5))
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
     ax.legend(ncols=len(parts), loc="lower center", bbox_to_anchor=(0.5, 1))
 

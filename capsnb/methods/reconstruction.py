@@ -9,13 +9,14 @@ from matplotlib.figure import Figure
 
 from capsnb.corruptions import vary
 from capsnb.drawing import Panels, Where, captioned, class_labels, colours, label, number_table, styled
-from capsnb.drawing.mosaic import answer, mosaic
+from capsnb.drawing.mosaic import marked_answer, mosaic
 from capsnb.evidence import Evidence, Probe, Run, Scored
 from capsnb.metrics import Estimate, interval
 from capsnb.metrics.curves import area_draws
 from capsnb.metrics.intervals import drawn_rate
 from capsnb.metrics.resampling import RESAMPLES, Size, averaged, class_sizes
 from capsnb.metrics.retrained import sample_mean
+from capsnb.runtime.messages import each_in_words
 from capsnb.selection import (
     left_out_notes,
     once,
@@ -42,6 +43,15 @@ def decoders(study: Evidence) -> dict[str, Probe]:
 
 def applies(study: Evidence) -> bool:
     return any("redrawn" in probe.arrays for _, probe in study.probes("reconstruction"))
+
+
+def answer(study: Evidence) -> str:
+    """How like their images the drawings are, beside a fixed picture for each class, in words."""
+    found = table(study)
+    return (
+        f"Where 1 is a perfect copy, the drawings score {each_in_words(found['ssim'].items(), '.2f')}. "
+        f"One fixed picture for each class scores {found['mean_ssim'].mean():.2f}."
+    )
 
 
 def table(study: Evidence) -> pd.DataFrame:
@@ -193,7 +203,7 @@ def draw_redrawn(
         answers = zip(found["predicted"][:, i], found["confidence"][:, i], strict=True)
         rows += [varied[:, i], found["redrawn"][:, i]]
         names += [f"class {class_labels(classes, 14)[truth]}", "redrawn"]
-        notes += [[], [f"{answer(classes, predicted, truth, 8)} · {sure:.2f}" for predicted, sure in answers]]
+        notes += [[], [f"{marked_answer(classes, predicted, truth, 8)} · {sure:.2f}" for predicted, sure in answers]]
     return mosaic(rows, names, probe.info["variations"], notes, f"Reconstructions by {label(name)}", ax)
 
 

@@ -151,7 +151,7 @@ def plot_costs(
         title = f"Too few images of “{label(study.titles[index])}” to choose a threshold"
     return captioned(
         draw_operating_point(positive, scores, passed, title, prevalence, ax),
-        "Change the prevalence: the PR curve moves and the ROC curve stays. Change the cost: only the dot moves.",
+        "The dot is the cheapest threshold, seen on both curves. The more a miss costs, the lower that threshold lies.",
         title="The cheapest threshold",
         of=study,
     )

@@ -8,10 +8,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from capsnb.drawing import Panels, Where, captioned, class_colours, colours, label, number_table, styled
-from capsnb.drawing.mosaic import answer, heat, mosaic
+from capsnb.drawing.mosaic import heat, marked_answer, mosaic
 from capsnb.evidence import Choice, Evidence, Probe, Run
 from capsnb.metrics import Estimate, interval
 from capsnb.metrics.retrained import sample_draws, sample_mean, sample_rate, sample_size
+from capsnb.runtime.messages import each_in_words
 from capsnb.selection import (
     left_out_notes,
     once,
@@ -27,6 +28,13 @@ from capsnb.verdicts import Claim, Finding, judge
 STUDY, FROM_SCORES = "core", False
 ALIKE = 0.5  # a rank correlation
 _LINES = {"gradient": "o-", "Grad-CAM": "s-", "occlusion": "^-", "contrast": ":", "random": "--"}
+
+
+def answer(study: Evidence) -> str:
+    """How well the class can be read from the first model's layers, in a sentence."""
+    found = layer_table(study)["probe_accuracy"]
+    model = found.index[0][0]
+    return f"From one layer of {model}, a simple classifier gets {each_in_words(found[model].items(), '.0%')}."
 
 
 def table(study: Evidence) -> pd.DataFrame:
@@ -197,7 +205,7 @@ def draw_saliency(
     """The examples, and a row of maps for each method. `key` may also be "randomised_maps"."""
     found = probe.arrays
     rows = [images, *([heat(*pair) for pair in zip(maps, images, strict=True)] for maps in found[key])]
-    answers = [answer(classes, found["predicted"][i], found["labels"][i]) for i in range(len(images))]
+    answers = [marked_answer(classes, found["predicted"][i], found["labels"][i]) for i in range(len(images))]
     title = f"Saliency of {label(name)}" + ("" if key == "maps" else ", with random weights")
     return mosaic(rows, ["image", *probe.info["methods"]], answers, title=title, ax=ax)
 

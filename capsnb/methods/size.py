@@ -10,6 +10,7 @@ from capsnb import layouts
 from capsnb.drawing import Panels, Where, captioned, label, number_table, styled
 from capsnb.evidence import Evidence, Probe
 from capsnb.metrics import Estimate
+from capsnb.runtime.messages import each_in_words
 from capsnb.selection import left_out_notes, once, require, require_models, require_probes
 from capsnb.specs import ModelSpec
 from capsnb.verdicts import Claim, Finding, judge
@@ -29,6 +30,17 @@ def totals(spec: ModelSpec, shape: tuple[int, ...], classes: int) -> tuple[int, 
     """Parameters with the decoder, as the paper counts them, and the operations of a prediction, which skips it."""
     costs = layouts.costs(spec, shape, classes)
     return sum(cost.parameters for cost in costs), sum(cost.operations for cost in costs if cost.name != "decoder")
+
+
+def answer(study: Evidence) -> str:
+    """The trained models' parameters and operations, in words."""
+    millions = table(study).groupby("model", sort=False).first() / 1e6
+    names = {"parameters": "the parameters", "operations": "the operations of one prediction"}
+    return " ".join(
+        f"In millions, {name} are {each_in_words(known.items(), '.3g')}."
+        for key, name in names.items()
+        if len(known := millions[key].dropna())
+    )
 
 
 def table(study: Evidence) -> pd.DataFrame:

@@ -14,7 +14,6 @@ from capsnb.metrics.comparison import total
 from capsnb.metrics.retrained import spec_of
 from capsnb.metrics.robustness import AccuracyCurve, AllCurves, curves, example_rows, runs_behind
 from capsnb.runtime.errors import choose
-from capsnb.runtime.messages import each_in_words
 from capsnb.selection import failure_warnings, left_out_notes, once, require, require_images, require_models
 from capsnb.transforms import TRANSFORMATIONS
 from capsnb.verdicts import Claim, Finding, judge, pick
@@ -32,10 +31,12 @@ def sparse_curves(study: Evidence) -> AllCurves:
 
 
 def answer(study: Evidence) -> str:
-    """The deepest dip of any model under each transformation, in a sentence."""
-    deepest = 100 * table(study)["dip"].groupby("transformation", sort=False).max().clip(lower=0)
+    """The deepest dip of all, and the deepest under any other transformation, in words."""
+    dips = 100 * table(study)["dip"].clip(lower=0)
+    transformation, model = dips.idxmax()
     return (
-        f"Between the trained values, the most points that any model loses is {each_in_words(deepest.items(), '.0f')}."
+        f"Between the trained values, accuracy sags most under {transformation}, where {model} loses "
+        f"{dips.max():.1f} points. Under the others, no model loses more than {dips.drop(transformation).max():.1f}."
     )
 
 

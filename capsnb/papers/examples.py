@@ -22,6 +22,7 @@ from capsnb.training.plans import EXTERNAL
 
 UNTAUGHT = ("Early_blight", "Leaf_Mold", "Target_Spot")  # chosen beforehand: every third of the diseases, by name
 TAUGHT_IMAGES, UNTAUGHT_IMAGES = 4000, 1000
+NETWORKS = "The models di and dr are capsule networks, and cnnwp is an ordinary one."
 _BRAINS = "2,065 brain MRI slices (Chakrabarty's Kaggle set, augmented by Habib 2019; Apache-2.0)"
 _HEAD = "The model is a linear layer on a frozen ResNet-18"
 
@@ -58,7 +59,7 @@ EXAMPLES = {
     ),
     "untaught": Example(
         "Measured on tomato leaves (PlantVillage, by Hughes and Salathé 2015; CC BY-SA 3.0), with three classes "
-        "held out. The networks have a quarter of their width, and three seeds.",
+        f"held out. {NETWORKS} They have a quarter of their width, and three seeds.",
         {},
         {"models": "di,dr,cnnwp", "seeds": 3},
     ),

@@ -88,11 +88,14 @@ def shown_in(chapter: str) -> Shown:
     if name := examples.CHAPTERS.get(chapter):
         return Shown(examples.study(name), examples.EXAMPLES[name].setting)
     if chapter in ("mistakes", "several"):  # which need the images, or another kind of data
-        return Shown(Study(), f"Measured on handwritten digits. The data: {NAMED['digits'].credit}.")
+        return Shown(
+            Study(), f"Measured on handwritten digits. The data: {NAMED['digits'].credit}. {examples.NETWORKS}"
+        )
     if chapter in field.CHAPTERS:
         return Shown(field.book_study(), field.SETTING)
     study = book_study(part := part_of(chapter))
-    return Shown(study, f"{setting(part)} The data: {study.card.audit['credit']}.")
+    models = examples.NETWORKS if PARTS[part].dataset == "tomato" else ""  # the other chapters introduce theirs
+    return Shown(study, f"{setting(part)} The data: {study.card.audit['credit']}. {models}".strip())
 
 
 def setting(name: str) -> str:

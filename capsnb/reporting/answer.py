@@ -7,10 +7,10 @@ from html import escape
 from capsnb.checks.record import HEADINGS, NOTHING, QUESTIONS, by_status
 from capsnb.drawing.style import STATUS_COLOURS
 from capsnb.metrics import Estimate
+from capsnb.runtime.messages import first_sentences
 from capsnb.specs import Json
 
 _OPTION = re.compile(r"--[a-z-]+")
-_SENTENCE_END = re.compile(r"(?<=[.]) (?=[^a-z(]|\S+ (?:finds|is|raises) )")
 _FOLDED = ("ok", "not run")
 _LEAST, _MOST, _WIDTH = -1.0, 4.0, 100  # of a check's picture: in serious gaps, and in pixels
 PICTURES = "Each small picture shows a gap and its 95% interval. To pass, the line must end within the green."
@@ -80,12 +80,12 @@ def _found_least(subgroups: Json, finding: str) -> str:
 
 
 def _item(check: Json, links: bool, folded: bool) -> str:
-    gist, *rest = _SENTENCE_END.split(check["headline"], 1)
+    gist, rest = first_sentences(check["headline"])
     advice = _OPTION.sub(r'<span style="white-space:nowrap">\g<0></span>', escape(check["next"]))
     advice = "" if check["next"] == NOTHING else f' <span class="capsnb-next"><strong>Next:</strong> {advice}</span>'
     link = f' <a href="{escape(check["page"])}">See the evidence.</a>' if links else ""
     line = f"{_picture(check)}<strong>{escape(QUESTIONS[check['id']])}</strong> {escape(gist)}"
-    more = f"{escape(''.join(rest))}{advice}{link}"
+    more = f"{escape(rest)}{advice}{link}"
     body = f"<details><summary>{line}</summary><p>{more}</p></details>" if folded else f"{line} {more}"
     return f'<li data-check="{check["id"]}" style="border-left:3px solid {STATUS_COLOURS[check["status"]]}">{body}</li>'
 

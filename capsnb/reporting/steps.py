@@ -93,7 +93,7 @@ class Build(ExitStack):
             pages.drop_lessons(self.source / f"{page}.ipynb")
         if page in methods.chapters_of(STUDIES):
             judged = [finding.to_json() for finding in methods.findings_of(page, self.studies[page])]
-            judged = judged if self.teaching else list(filter(has_runs, judged))
+            judged = judged if self.teaching else list(filter(_is_an_answer, judged))
             Path(findings := str(work / f"{page}.json")).write_text(json.dumps(judged), encoding="utf-8")
         frames = MOST_FRAMES if self.teaching else REPORT_FRAMES
         settings = building.Page(
@@ -110,6 +110,11 @@ class Build(ExitStack):
 def has_runs(finding: Json) -> bool:
     """Whether it is about models that were run."""
     return NO_RUN not in finding["text"]
+
+
+def _is_an_answer(finding: Json) -> bool:
+    """A report's chapter leaves out a paper's claim that this data couldn't test."""
+    return has_runs(finding) and not (finding["paper"] and finding["verdict"] == "not assessed")
 
 
 def current_summary(study: Study) -> Json:

@@ -96,6 +96,12 @@ def plain_names(classes: Iterable[object]) -> list[str]:
     return words if all(words) and len(set(words)) == len(set(names)) else names
 
 
+def first_sentences(text: str, count: int = 1) -> tuple[str, str]:
+    """So many sentences from the start, and the rest. One that starts with a model's name may have no capital."""
+    parts = re.split(r"(?<=[.?]) (?=[^a-z(]|\S+ (?:finds|is|raises|answers|can't) )", text, maxsplit=count)
+    return " ".join(parts[:count]), "".join(parts[count:])
+
+
 def plural(noun: str, count: float) -> str:
     return noun if abs(count) == 1 else f"{noun}s"
 

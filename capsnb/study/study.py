@@ -190,9 +190,11 @@ class Study(Evidence):
         return bool(self.several) or self.card.present is not None
 
     def checks(self, *ids: str) -> list[Finding]:
-        from capsnb.checks import run_checks
+        from capsnb.checks import HEADINGS, run_checks
+        from capsnb.selection import best_model
 
         found = run_checks(self, ("core", "corruption") if "fragile" in ids else ("core",), ids)
+        found.sort(key=lambda check: (list(HEADINGS).index(check.status), check.model != best_model(self)))
         return [check.as_finding() for check in found if check.status != "not run"]
 
     def _decided(self, name: str, source: External) -> External:

@@ -5,6 +5,7 @@ import os
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from contextlib import redirect_stderr, suppress
@@ -54,6 +55,7 @@ def side_by_side(
     jobs = sorted(jobs, key=meter.weights.__getitem__, reverse=True)  # the longest first
     threads = str(max(1, joblib.cpu_count() // workers))
     limits = {"TF_NUM_INTRAOP_THREADS": threads, "TF_NUM_INTEROP_THREADS": "1", "OMP_NUM_THREADS": threads}
+    warnings.filterwarnings("ignore", "A worker stopped while")  # loky renews one that has grown, and loses nothing
     with scratch() as folder:
         joblib.dump((data, card), Path(folder, "data"))
         shares = np.memmap(Path(folder, "shares"), np.float32, "w+", shape=max(len(jobs), 1))
@@ -100,10 +102,8 @@ def side_by_side(
 def untimed_stages(job: Job) -> list[Job]:
     """Training and then the probes, so that a worker that ends early can probe another's model.
 
-    The probe of latency is left until the machine is quiet. Both need weights in the store, which keeps only ours.
+    The probe of latency is left until the machine is quiet.
     """
-    if job.spec.model.own:
-        return [job]
     untimed = replace(job, probes=tuple(name for name in job.probes if name != "size"))
     return [replace(job, probes=()), untimed] if untimed.probes else [untimed]
 

@@ -64,7 +64,7 @@ def _still_open(claim: Claim, effect: Estimate) -> str:
     if reach >= sqrt(MOST_TIMES) * abs(distance):
         return f"{known} It lies too near the claim's limit for any practical experiment to settle it."
     times = ceil((reach / distance) ** 2)
-    seeds = f"{times * min(seed_counts(claim))} seeds of each model and " if effect.across_seeds else ""
+    seeds = f"{times * max(seed_counts(claim))} seeds of each model and " if effect.across_seeds else ""
     return f"{known} If it is as measured, up to {seeds}{times} times the test images would settle it."
 
 

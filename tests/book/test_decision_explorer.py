@@ -32,7 +32,8 @@ def shown(page, part):
 def test_its_figures_are_the_packages(page, threshold):
     if threshold != 0.0131:  # at which it opens
         page.get_by_label("Threshold", exact=True).fill(str(threshold))
-    page.get_by_label("Prevalence").fill(str(100 * SICK.mean()))
+    if threshold == 0.2:  # the others leave it at the test's own
+        page.get_by_label("Prevalence").fill(str(100 * SICK.mean()))
     model = study(threshold).summary()["models"]["model"]
     counts = [shown(page, part) for part in ("cleared", "falseAlarms", "missed", "found")]
     assert counts == np.ravel(model["confusion"]).tolist()

@@ -9,6 +9,7 @@ from scipy.special import expit
 
 from capsnb import Study
 from capsnb.checks import run_checks
+from capsnb.checks.errors import at_one_threshold, compared
 from capsnb.checks.gaps import SERIOUS, TOLERATED, on_scale
 from capsnb.methods import calibration, mistakes
 
@@ -115,3 +116,14 @@ def test_sentences_have_plain_names_and_the_summary_has_the_given_ones():
     said = " ".join([summary["answer"]["text"], *(one["headline"] for one in summary["checks"])])
     assert "“Septoria leaf spot”" in said and "___" not in said
     assert list(summary["models"]["model"]["per_class"]) == names
+
+
+def test_rows_that_are_the_same_elsewhere_show_no_drop_at_a_cross_fitted_threshold():
+    labels, odds, _ = calibrated(400, shift=-4)
+    home = pd.DataFrame({"label": labels, "score": expit(odds), "split": "test"})
+    study = Study(scores={"m": pd.concat([home, home.assign(split="external")])}, sensitivity="1=0.9")
+    run, elsewhere = study.core()["m"][0], study.external()["external"].models["m"][0]
+    assert (run.test.predicted != elsewhere.test.predicted).mean() > 0.05  # so the halves' thresholds do differ
+    gaps = compared(study, run, [elsewhere.test], at_one_threshold([run]), ("there", "here"), "")
+    assert [gap.size.value for gap in gaps] == pytest.approx([0, 0])
+    assert check(study, "external-drop").effect.value == pytest.approx(0)

@@ -126,7 +126,7 @@ def test_a_method_brings_its_caption_and_warnings_and_a_table_reads_as_text(show
     show(number_table(rows, "model", "Read it.", formats={"rate": ".1%"}, warnings=["Mind b."]))
     show(captioned(draw(), "Look.", "", "Again.", warnings=["Mind a."]))
     html = page(shown)
-    assert [cell.text for cell in html.select("td")] == ["50.0% (40.0% to 62.5%)", "1,200", "–", "0"]
+    assert [cell.text for cell in html.select("td")] == ["50.0% (40.0–62.5%)", "1,200", "–", "0"]
     assert [caption.text for caption in html.select("figcaption")] == ["Read it.", "Look. Again."]
     assert [warning.text for warning in html.select("p")] == ["Warning. Mind b.", "Warning. Mind a."]
 

@@ -85,4 +85,4 @@ def test_a_chapters_answer_has_its_figures():
     assert comparison.answer(study) == "Accuracy is 75.0% for a and 100.0% for b."
     assert roc.answer(study).startswith("The ROC area is 0.667 for a and 1.000 for b.")
     assert "gets 75% right" in learning.answer(study)
-    assert [finding.id for finding in capsules.findings(study)] == ["baseline-a", "baseline-b"]
+    assert [finding.id for finding in capsules.findings(study)] == ["baseline-b", "baseline-a"]  # the best first
