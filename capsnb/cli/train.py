@@ -61,7 +61,7 @@ def train(
 def _work(studies: str | None, options: dict[str, Any]) -> Work:
     from capsnb.papers.reference import PARTS
     from capsnb.study import Study
-    from capsnb.training.plans import REPEATS, study_names
+    from capsnb.training.plans import EXTERNAL, REPEATS, study_names
 
     profile = options.get("profile")
     if "dataset" in options or profile not in ("reference", "paper"):
@@ -69,7 +69,7 @@ def _work(studies: str | None, options: dict[str, Any]) -> Work:
         return [(Study(**options), names)]
     wanted = set(study_names("all" if studies is None else studies))
     if "core" in wanted and profile == "reference":  # the paper profile's core runs have seeds of their own
-        wanted.add(REPEATS)
+        wanted |= {REPEATS, EXTERNAL}
     chosen = [(part, tuple(name for name in part.studies if name in wanted)) for part in PARTS.values()]
     return [(part.study(**options), names) for part, names in chosen if names]
 

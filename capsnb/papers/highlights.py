@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from capsnb.metrics.comparison import accuracy
 from capsnb.papers import field
 from capsnb.papers.reference import book_study
+from capsnb.runtime.messages import joined
 from capsnb.specs import Json
 
 Highlight = tuple[str, str, str]  # a question, its answer, and the chapter that has more
@@ -13,14 +14,17 @@ Highlight = tuple[str, str, str]  # a question, its answer, and the chapter that
 
 def highlights(claims: Iterable[Json] = ()) -> list[Highlight]:
     """`claims` are those of the book's summary.json, if that is at hand."""
-    tomato = book_study("tomato")
-    right = {name: f"{accuracy(runs).value:.1%}" for name, runs in tomato.core().items()}
-    border = tomato.card.audit["shortcut"]
+    right, flattered = (
+        {name: f"{accuracy(runs).value:.1%}" for name, runs in book_study(part).core().items()}
+        for part in ("leakage", "tomato")
+    )
+    border = book_study("leakage").card.audit["shortcut"]
     found = [
         (
             "Do capsules beat an ordinary network?",
             f"On small photographs of diseased tomato leaves, two capsule networks get {right['di']} and "
-            f"{right['dr']} right. An ordinary convolutional network gets {right['cnnwp']}.",
+            f"{right['dr']} right. An ordinary convolutional network gets {right['cnnwp']}. With the paper's split, "
+            f"which puts photographs of one leaf on both sides, they get {joined(flattered.values())}.",
             "comparison",
         ),
         (

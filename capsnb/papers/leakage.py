@@ -9,20 +9,18 @@ from capsnb.verdicts import Claim, Finding, judge
 
 
 def findings(by_image: Evidence, by_group: Evidence) -> list[Finding]:
-    """From the narrow repeats of one data set under both splits. A side with one seed borrows the other's variance."""
-    grouped = by_group.runs("repeats")
+    """From the core models of one data set under both splits. A side with one seed borrows the other's variance."""
     claims = [
         Claim(
             f"split-flatters-{name}",
-            f"The narrow {name} scores higher when the split is by image than when it is by group",
-            {f"{name} split by image": runs, f"{name} split by group": [r for r in grouped if r.name == name]},
+            f"{name} scores higher when the split is by image than when it is by group",
+            {f"{name} split by image": runs, f"{name} split by group": by_group.core()[name]},
             _flattery,
             note="The two splits have different test images, so this comparison is not paired.",
             news="bad",
             borrowed="the other split",
         )
-        for runs in by_image.repeats()
-        for name in [runs[0].name]
+        for name, runs in by_image.core().items()
     ]
     return judge(by_image, "core", claims)
 

@@ -16,7 +16,7 @@ from capsnb.runtime.errors import choose
 from capsnb.specs import Json, RunSpec
 from capsnb.study import Study
 from capsnb.study.images import BOOK
-from capsnb.training.plans import REPEATS
+from capsnb.training.plans import EXTERNAL, REPEATS
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,8 @@ class Part:
 
 # In the order of training
 PARTS = {
-    "tomato": Part("tomato", ("core", REPEATS)),
-    "leakage": Part("tomato", (REPEATS,), split="group", seeds=1),  # the choice of test groups outweighs the seed
+    "tomato": Part("tomato", ("core", REPEATS), seeds=3),
+    "leakage": Part("tomato", (EXTERNAL,), split="group", seeds=3),  # the core runs, with no probes
     "covid": Part("covid", ("core",), models="di,dr", partial="15,936 of the 21,165 X-rays"),
     "cifar10": Part("cifar10", ("core",), models="di,dr", partial="15,000 of the 50,000 training images"),
     "routing": Part("tomato", ("routing",)),
@@ -61,9 +61,9 @@ PUBLISHED_ABLATION = {  # by the layers left out
 
 @cache
 def book_study(name: str) -> Study:
-    """The evidence that the book shows for a part."""
+    """The evidence that the book shows for a part, with as many seeds as it ships."""
     part = PARTS[choose("part", name, PARTS)]
-    return Study(BOOK + part.dataset, "reference", models=part.models, split=part.split, seeds=part.seeds)
+    return Study(BOOK + part.dataset, "reference", models=part.models, split=part.split)
 
 
 @dataclass(frozen=True)
@@ -173,8 +173,8 @@ def _as_finding(claim: Json) -> Json:
 
 
 def _splits() -> Iterator[tuple[str, Json]]:
-    """Under each split of tomato, the accuracy from border pixels and that of the narrow networks."""
+    """Under each split of tomato, the accuracy from border pixels and that of the full-width networks."""
     for study in map(book_study, ("tomato", "leakage")):
-        runs, shortcut = study.runs(REPEATS), study.card.audit["shortcut"]
-        narrow = {name: mean_over_runs([run for run in runs if run.name == name]).to_json() for name in study.models}
-        yield study.card.split, {"baseline": shortcut["baseline"], "border": shortcut["accuracy"], "narrow": narrow}
+        shortcut = study.card.audit["shortcut"]
+        models = {name: mean_over_runs(runs).to_json() for name, runs in study.core().items()}
+        yield study.card.split, {"baseline": shortcut["baseline"], "border": shortcut["accuracy"], "models": models}

@@ -100,22 +100,20 @@ def draw_tests(claim: Json, ax: Where = None) -> Figure:
 
 @styled
 def draw_ladder(summary: Json, published: Mapping[str, float], ax: Where = None) -> Figure:
-    """Accuracy from no information up to the full networks, under each split, with the paper's figures."""
+    """Accuracy from no information up to the networks, under each split, with the paper's figures."""
     splits, rows = summary["splits"], {}
     rows["Always the largest class"] = {split: {"value": found["baseline"]} for split, found in splits.items()}
     rows["Eight border pixels"] = {split: found["border"] for split, found in splits.items()}
     for name in summary["models"]:
-        rows[f"Narrow {name}"] = {split: f["narrow"][name] for split, f in splits.items() if name in f["narrow"]}
-    rows |= {f"Full-width {name}": {"image": model["accuracy"]} for name, model in summary["models"].items()}
+        rows[name] = {split: found["models"][name] for split, found in splits.items()}
 
-    panels, panel = one_panel(ax, height=1.1 + 0.36 * len(rows))
-    for place, (title, by_split) in enumerate(rows.items()):
-        name = title.split()[-1]
+    panels, panel = one_panel(ax, height=1.1 + 0.5 * len(rows))
+    for place, (name, by_split) in enumerate(rows.items()):
         _draw_rung(panel, place, by_split, colour(name) if name in summary["models"] else "black")
-        if title.startswith("Full") and name in published:
-            panel.plot(published[name], place + 0.3, "^", color="black", markersize=5)
-    panel.plot([], "o", color="black", label="split by image")
-    panel.plot([], "o", color="black", markerfacecolor="white", label="split by group")
+        if name in published:
+            panel.plot(published[name], place + 0.38, "^", color="black", markersize=5)
+    panel.plot([], "o", color="black", label="split by group")
+    panel.plot([], "o", color="black", markerfacecolor="white", label="split by image, as in the paper")
     panel.plot([], "^", color="black", label="the paper's figure")
     panel.set_yticks(range(len(rows)), rows)
     panel.set(xlabel="Test accuracy", xlim=(0.2, 1), ylim=(len(rows) - 0.4, -0.6))
@@ -143,10 +141,9 @@ def _draw_test(ax: Axes, test: Json) -> None:
 
 
 def _draw_rung(ax: Axes, place: int, by_split: Mapping[str, Mapping[str, float]], tint: str) -> None:
-    """A filled dot for the split by image, and under it a hollow one for the split by group."""
-    apart = 0.17 if len(by_split) > 1 else 0
+    """A filled dot for the split by group, and under it a hollow one for the split by image."""
     for split, estimate in by_split.items():
-        at, face = (place + apart, "white") if split == "group" else (place - apart, tint)
+        at, face = (place + 0.17, "white") if split == "image" else (place - 0.17, tint)
         if estimate.get("low") is not None:
             ax.plot([estimate["low"], estimate["high"]], [at, at], color=tint, linewidth=1.4)
         ax.plot(estimate["value"], at, "o", color=tint, markerfacecolor=face, markersize=5)

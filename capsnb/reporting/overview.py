@@ -34,14 +34,14 @@ def show_highlights(summary: Json) -> None:
 
 
 def show_ladder(summary: Json) -> None:
-    """In the built book: the baselines, the narrow networks and the full-width ones, under both splits."""
+    """In the built book: the baselines and the networks, under both splits."""
     if "splits" in summary:
         show(
             draw_ladder(summary, reference.PUBLISHED["tomato"]),
-            "The share of tomato leaves that each model gets right, with 95% intervals. Narrow networks have a quarter "
-            "of the filters. Read each from the border pixels, which see no disease. Then compare each filled dot with "
-            "the hollow one below it, where photographs that were taken in a row stay on one side of the split.",
-            alt="Accuracy of two baselines, the narrow networks and the full-width networks, under both splits.",
+            "The share of tomato leaves that each model gets right, with 95% intervals. Read each from the border "
+            "pixels, which see no disease. For a filled dot, photographs that were taken in a row stay on one side of "
+            "the split. For a hollow one, the test holds leaves that the model trained on.",
+            alt="Accuracy of two baselines and three networks, under both splits.",
         )
 
 

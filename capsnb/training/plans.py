@@ -23,10 +23,11 @@ STUDIES = {
 }
 # Narrow copies of the core models, with three seeds. They have no chapter, and lend their variance to other studies.
 REPEATS = "repeats"
-EXTERNAL = "external"  # the core runs, scored on other sources but not probed
+EXTERNAL = "external"  # the core runs, scored on any other sources but not probed
 CORE_PROBES = ("reconstruction", "clusters", "layers", "saliency", "size")
 WITHOUT_CHAPTERS = (REPEATS, EXTERNAL)
 SMALL_SET = 5000  # training rows
+MOST_SHIPPED_SEEDS = 5
 
 
 def study_names(studies: str | Iterable[str]) -> tuple[str, ...]:
@@ -177,7 +178,7 @@ class Plan:
         if isinstance(model, ModelSpec):
             model = replace(model, width=recipe.width, stride=recipe.stride, enlarged=model.name in recipe.enlarged)
         training = recipe.training(model.name, rows or self._training_rows, self.options)
-        for seed in range(self.options.seeds or recipe.seeds):
+        for seed in range(self.options.seeds or (recipe.seeds if self.finished is None else MOST_SHIPPED_SEEDS)):
             spec = RunSpec(model, training, data, seed)
             if not seed or self.finished is None or spec.key in self.finished:
                 yield Job(spec, () if seed else probes, self.profile.sample)

@@ -13,7 +13,7 @@ LABELS = np.arange(N) % 2
 def evidence(accuracy, seed):
     right = np.random.default_rng(seed).permutation(N) < accuracy * N
     run = Run("di", "labels", Scored(np.arange(N), LABELS, np.eye(2)[np.where(right, LABELS, 1 - LABELS)]))
-    return SimpleNamespace(assessed=True, repeats=lambda: [[run, run, run]], runs=lambda _: [run])
+    return SimpleNamespace(assessed=True, core=lambda: {"di": [run]})
 
 
 def test_the_two_splits_are_compared_as_independent_samples():

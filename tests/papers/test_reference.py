@@ -9,6 +9,7 @@ from sklearn import metrics
 
 from capsnb import InputError, Study
 from capsnb.data import Dataset, make_card
+from capsnb.metrics.comparison import accuracy
 from capsnb.papers import examples, field, reference
 from capsnb.papers.claims import combined
 from capsnb.runtime.book import book_folder
@@ -39,18 +40,15 @@ def test_the_headline_figures_follow_from_the_stored_scores(summary, name):
     assert {key: summary["models"][name][key]["value"] for key in expected} == pytest.approx(expected)
 
 
-def test_the_readme_table_equals_the_evidence(summary):
+def test_the_readme_table_equals_the_evidence():
     readme = (book_folder() / "README.md").read_text(encoding="utf-8")
     rows = {name: cells.split(" | ") for name, cells in re.findall(r"^\| `(\w+)` \| (.*) \|$", readme, re.MULTILINE)}
-    splits = [reference.book_study(part) for part in ("tomato", "leakage")]
-    assert list(rows) == list(summary["models"])
-    for name, model in summary["models"].items():
+    splits = [reference.book_study(part) for part in ("leakage", "tomato")]
+    assert list(rows) == splits[0].models and [study.card.split for study in splits] == ["group", "image"]
+    for name, cells in rows.items():
         paper = reference.PUBLISHED["tomato"].get(name)
-        narrow = [
-            np.mean([run.test.correct.mean() for run in study.runs("repeats") if run.name == name]) for study in splits
-        ]
-        ours = "{value:.2%} ({low:.1%} to {high:.1%})".format(**model["accuracy"])
-        assert rows[name] == [f"{paper:.2%}" if paper else "", ours, *(f"{value:.1%}" for value in narrow)]
+        ours = [f"{accuracy(study.core()[name]):.1%}" for study in splits]
+        assert cells == [*ours, f"{paper:.2%}" if paper else ""]
     assert f"{splits[0].card.audit['shortcut']['accuracy']['value']:.1%}" in readme
 
 
