@@ -144,7 +144,7 @@ def claim_cards(claims: Iterable[Json]) -> None:
         title = f"<strong>{claim['id']}</strong> {escape(claim['text'])}. {_badge(claim['verdict'])}"
         title += f" <small>{escape(', '.join(claim['limits']))}</small>"
         ending = "html" if building.page else "ipynb"
-        title += f' <a href="{claim["chapter"]}.{ending}#{claim.get("section", "")}">See the plot</a>'
+        title += f' <a href="{claim["chapter"]}.{ending}#{claim.get("section", "")}">See the evidence</a>'
         html += f'<details class="capsnb-claim" id="{claim["id"]}"><summary>{title}</summary><dl>{body}</dl></details>'
         plain.append(f"{claim['id']}, {claim['verdict']}: {claim['text']}")
     emit(html, "\n".join(plain))

@@ -23,7 +23,7 @@ class PaperClaim:
 
     @property
     def section(self) -> str:
-        """The anchor, in its chapter, of the plot that shows it."""
+        """The anchor, in its chapter, of the figure or table that shows it."""
         return _OWN_SECTIONS.get(self.id, _SECTIONS[self.chapter])
 
 
@@ -127,7 +127,7 @@ CLAIMS = (
 )
 # fmt: on
 
-# The section of each chapter that plots what its claims are about
+# The section of each chapter that shows what its claims are about
 _SECTIONS = {
     "comparison": "in-pairs",
     "reports": "di-against-dr-on-cifar-10",

@@ -164,11 +164,11 @@ def test_a_search_leads_to_the_term_and_the_term_to_its_section(book, visit):
     assert not page.faults
 
 
-def test_every_claim_leads_to_a_plot_and_to_its_own_numbers(book):
+def test_every_claim_leads_to_its_own_evidence(book):
     links = read(book / "claims.html").select(".capsnb-claim summary a")
     assert len(links) == 22
     for page, anchor in {tuple(link["href"].split("#")) for link in links}:
-        assert read(book / page).find(id=anchor).select("img"), (page, anchor)
+        assert read(book / page).find(id=anchor).select("img, table"), (page, anchor)
     for claim in json.loads((book / "summary.json").read_text(encoding="utf-8"))["claims"]:
         (link,) = (link for link in links if re.search(rf"\b{claim['id']}\b", link.parent.text))
         shown = read(book / link["href"].partition("#")[0]).get_text()
