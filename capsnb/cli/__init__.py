@@ -1,5 +1,7 @@
 """The command line. Commands import what they need when they run, so that `--help` is instant."""
 
+import atexit
+import gc
 import io
 import sys
 
@@ -30,6 +32,7 @@ app.add_typer(data.app, name="data")
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # or Python looks through every library's objects on its way out
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # class names that the terminal can't show
     try:

@@ -13,8 +13,9 @@ from capsnb.reporting import chapters
 from capsnb.runtime import book
 
 _WAIT_AND_BUILD = """
-import gc
+import atexit, gc
 gc.set_threshold(100_000)  # a page is many small objects
+atexit.register(gc.freeze)  # which needn't be looked through on the way out
 import jupyter_book.sphinx, myst_nb.sphinx_ext, sphinx_book_theme, sphinxcontrib.bibtex
 from jupyter_book.cli.main import main
 input()
