@@ -45,17 +45,6 @@ def table(study: Evidence) -> pd.DataFrame:
     return number_table(_against_baseline(study), "model", "With 95% intervals.", headings=MEASURES)
 
 
-def history_table(study: Evidence) -> pd.DataFrame:
-    """The loss and accuracy after each epoch, on the training and validation images."""
-    rows = {
-        (name, seed, epoch + 1): {key: values[epoch] for key, values in run.history.items()}
-        for name, runs in _with_history(study).items()
-        for seed, run in enumerate(runs)
-        for epoch in range(len(run.history["loss"]))
-    }
-    return number_table(rows, ["model", "seed", "epoch"], "The numbers behind the learning curves.")
-
-
 def plot(study: Evidence, ax: Where = None) -> Figure:
     """Each model beside the baseline: in accuracy, in balanced accuracy and in macro F1."""
     return captioned(
