@@ -65,8 +65,8 @@ def too_few(study: Evidence) -> Check:
         advice.append(f"About {more:,} more test {noun}{new} would bring that to ±{50 * ENOUGH:.0f}.")
     if len(vague):
         smallest = vague[support[vague].argmin()]
-        headline += f" There are too few to judge {len(vague)} of the {len(support)} classes."
-        headline += f" “{study.titles[smallest]}” has {support[smallest] or 'none'}."
+        few = f"There are too few test {noun} to judge {len(vague)} of the {len(support)} classes."
+        headline = f"{few} “{study.titles[smallest]}” has {support[smallest] or 'none'}. {headline}"
         advice.append(f"A class needs up to 100 independent test {noun} for ±{50 * ENOUGH_FOR_A_CLASS:.0f}.")
     if advice and any(runs[0].history and runs[0].validation for runs in study.core().values()):
         advice.append(f"Meanwhile, {option('folds', 5)} tests every image that you have.")

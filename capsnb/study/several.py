@@ -16,6 +16,11 @@ from capsnb.runtime.progress import waiting
 from capsnb.specs import Json
 
 PAGE = "several.html"
+# The usual advice names options that need one class for each image.
+INSTEAD = {
+    "external-drop": {"next": "Give data from another hospital, farm or camera a report of its own."},
+    "unknown-input": {"next": "Nothing. This check needs one class for each image."},
+}
 
 
 def of_trained_models(study: Evidence, runs: Iterable[Run]) -> dict[str, Evidence]:
@@ -52,8 +57,8 @@ def answered(study: Evidence) -> Json:
             for check in checks.run_checks(own):
                 is_shared = check.id == "leak" or (check.status == "not run" and check.id != "suspect-labels")
                 if not (is_shared and any((check.id, check.model) == (one["id"], one["model"]) for one in found)):
-                    page = {} if check.status == "not run" else {"page": PAGE}
-                    found.append(check.to_json() | {"class": None if is_shared else finding} | page)
+                    changes = INSTEAD.get(check.id, {}) if check.status == "not run" else {"page": PAGE}
+                    found.append(check.to_json() | {"class": None if is_shared else finding} | changes)
             wait.update(done)
     return {"answer": _answer(study, found), "checks": found}
 

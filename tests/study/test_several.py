@@ -49,6 +49,13 @@ def test_each_finding_has_the_threshold_that_it_would_have_alone():
     assert together["specificity"] == alone["operating_point"]["specificity"]
 
 
+def test_no_advice_names_an_option_that_would_be_refused():
+    checks = Study.from_arrays(pd.DataFrame(HAS, columns=NAMES), SCORES).summary()["checks"]
+    advice = [check["next"] for check in checks if check["id"] in ("external-drop", "unknown-input")]
+    assert len(advice) == 2
+    assert not any(name in line for line in advice for name in ("external", "unknown"))
+
+
 def test_labels_that_may_be_one_class_or_two_findings_are_asked_about(tmp_path):
     with pytest.raises(InputError, match="--multilabel"):
         per_finding(SCORES.assign(label=["Mass", "Edema, mild"] * 200), tmp_path)
