@@ -35,7 +35,7 @@ def show(result: Figure | pd.DataFrame | Iterable[Finding], caption: str | None 
     A figure's alternative text is made from its titles and axis labels, unless `alt` gives it.
     """
     if isinstance(result, Figure):
-        show_figure(result, caption or getattr(result, "caption", ""), alt)
+        show_figure(result, caption or own_caption(result), alt)
         warnings = getattr(result, "warnings", ())
     elif isinstance(result, pd.DataFrame):
         show_table(result, caption or result.attrs.get("caption", ""))
@@ -46,10 +46,14 @@ def show(result: Figure | pd.DataFrame | Iterable[Finding], caption: str | None 
         say(warning, warning=True)
 
 
+def own_caption(fig: Figure) -> str:
+    return getattr(fig, "caption", "")
+
+
 def caption_of(fig: Figure, caption: str = "") -> str:
     """For a page: this caption or else the figure's own, after the name of its data."""
     data = getattr(fig, "data", "")
-    return (f"Data: {data}. " if data else "") + (caption or getattr(fig, "caption", ""))
+    return (f"Data: {data}. " if data else "") + (caption or own_caption(fig))
 
 
 @styled

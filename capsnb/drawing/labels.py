@@ -10,7 +10,7 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 
 from capsnb.drawing.style import fonts
-from capsnb.runtime.messages import plain_names
+from capsnb.runtime.messages import plain_names, without_shared_start
 
 
 def label(text: object, longest: int = 24) -> str:
@@ -26,9 +26,8 @@ def label(text: object, longest: int = 24) -> str:
 def class_labels(classes: Sequence[str], longest: int = 24) -> list[str]:
     """A distinct `label` for each class. Long names lose the words that they all start with."""
     names = plain_names(classes)
-    shared = re.match(r"(.*[\W_]).+\n\1.", f"{min(names)}\n{max(names)}")  # what these two share, all share
-    if shared and len(names) > 1 and max(map(len, names)) > longest:
-        names = [name[shared.end(1) :] for name in names]
+    if len(names) > 1 and max(map(len, names)) > longest:
+        names = without_shared_start(names, r"[\W_]")
     beginnings = [name if len(name) <= longest else f"{name[: longest - 1].rstrip()}…" for name in names]
     short = [label(name, longest) for name in (beginnings if len(set(beginnings)) == len(names) else names)]
     return [f"{text} ({i + 1})" if short.count(text) > 1 else text for i, text in enumerate(short)]

@@ -14,6 +14,7 @@ from capsnb.transforms import TRANSFORMATIONS, transform
 
 EXAMPLES = 10
 CHUNK = 100  # images transformed at a time
+LARGEST_SCORE = 6e4  # about the most that float16 holds
 
 
 def probe(subject: Subject) -> Probe:
@@ -28,9 +29,8 @@ def probe(subject: Subject) -> Probe:
         chunks = (subject.data.x[rows[start : start + CHUNK]] for start in range(0, len(rows), CHUNK))
         moved = (transform(chunk, **change, canvas=canvas) for chunk in chunks)
         scores = np.concatenate([subject.predict(chunk.astype(np.float32) / 255) for chunk in moved])
-        return scores.argmax(1).astype(np.min_scalar_type(scores.shape[1])), scores[examples].clip(-6e4, 6e4).astype(
-            np.float16
-        )
+        predicted = scores.argmax(1).astype(np.min_scalar_type(scores.shape[1]))
+        return predicted, scores[examples].clip(-LARGEST_SCORE, LARGEST_SCORE).astype(np.float16)
 
     arrays = {"examples": examples}
     for name, kind in TRANSFORMATIONS.items():

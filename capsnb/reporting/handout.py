@@ -5,7 +5,7 @@ from html import escape
 
 from matplotlib.figure import Figure
 
-from capsnb.display.outputs import over_caption, table_html
+from capsnb.display.outputs import over_caption, own_caption, table_html
 from capsnb.display.pictures import image
 from capsnb.evidence import Evidence
 from capsnb.methods import calibration, confusion, roc, several, subgroups
@@ -31,7 +31,7 @@ def html(study: Evidence, summary: Json, cautions: list[str]) -> str:
         checks = answer.findings_table(summary, folded=False)
     else:
         checks = answer.checks_html(summary["checks"], [None, said["model"]], links=False, folded=False)
-    figures = "".join(over_caption(image(fig), getattr(fig, "caption", "")) for fig in _figures(study, said["model"]))
+    figures = "".join(over_caption(image(fig), own_caption(fig)) for fig in _figures(study, said["model"]))
     return (
         '<!DOCTYPE html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
         f"<title>Can I trust this model?</title><style>{_STYLE}</style><h1>Can I trust this model?</h1>"

@@ -91,9 +91,15 @@ def plain_names(classes: Iterable[object]) -> list[str]:
     names = list(map(str, classes))
     if max(map(len, names), default=0) <= LONG_NAME:
         return names
-    shared = re.match(r"(.*_).+\n\1.", f"{min(names)}\n{max(names)}") if len(set(names)) > 1 else None
-    words = [" ".join(name[shared.end(1) if shared else 0 :].replace("_", " ").split()) for name in names]
+    endings = without_shared_start(names, "_") if len(set(names)) > 1 else names
+    words = [" ".join(name.replace("_", " ").split()) for name in endings]
     return words if all(words) and len(set(words)) == len(set(names)) else names
+
+
+def without_shared_start(names: list[str], separator: str) -> list[str]:
+    """Less the words that they all start with. `separator` is a pattern for what ends a word."""
+    shared = re.match(rf"(.*{separator}).+\n\1.", f"{min(names)}\n{max(names)}")  # what these two share, all share
+    return [name[shared.end(1) :] for name in names] if shared else names
 
 
 def first_sentences(text: str, count: int = 1) -> tuple[str, str]:
