@@ -17,7 +17,7 @@ import typer
 from PIL import Image, ImageEnhance, ImageFilter, ImageOps
 
 from capsnb import load_dataset
-from capsnb.layouts import PRETRAINED_SHAPE
+from capsnb.layouts import PRETRAINED_SHAPE, SEARCHES_FOR_COPIES
 from capsnb.training import copies
 from capsnb.training.own import BATCH, as_floats
 
@@ -48,10 +48,10 @@ def main(folder: Path, originals: Annotated[int, typer.Option(help="How many of 
 
         from capsnb.nets.pretrained import features
 
-        features(copies.BACKBONE, np.zeros((1, *PRETRAINED_SHAPE)))  # so that tracing isn't timed
+        features(SEARCHES_FOR_COPIES, np.zeros((1, *PRETRAINED_SHAPE)))  # so that tracing isn't timed
         images, start = data.at_size(PRETRAINED_SHAPE).x, perf_counter()
         for first in range(0, len(data.y), BATCH):
-            features(copies.BACKBONE, as_floats(images[first : first + BATCH]))
+            features(SEARCHES_FOR_COPIES, as_floats(images[first : first + BATCH]))
         passed = perf_counter()
         found = copies.changed_copies(data)  # which finds those features in the cache
         searched = perf_counter()

@@ -43,7 +43,7 @@ BACKBONES = {
         (7, 7, 512),
         11_176_512,
         3_627_122_688,
-        0.04,
+        0.02,
     ),
     "dinov2": Backbone(
         "facebook/dinov2-small",
@@ -55,6 +55,7 @@ BACKBONES = {
         0.16,
     ),
 }
+SEARCHES_FOR_COPIES = "resnet18"
 
 
 @dataclass(frozen=True)

@@ -93,6 +93,12 @@ def separation(points: np.ndarray, labels: np.ndarray, groups: np.ndarray | None
     return found
 
 
+def compile_umap() -> None:
+    """This takes a minute or two after an install, and a second or two from then on."""
+    points = np.random.default_rng(0).random((FEWEST_FOR_UMAP, 2), np.float32)
+    _umap(points, pairwise_distances(points))
+
+
 def _umap(start: np.ndarray, distances: np.ndarray) -> np.ndarray:
     """Given exact neighbours and a start, UMAP reads no features, and compiles far less of itself."""
     nearest = np.argsort(distances, axis=1, kind="stable")[:, :NEIGHBOURS]

@@ -15,8 +15,8 @@ from capsnb.specs import Job, ModelSpec, OwnModel, RunSpec
 from capsnb.training.sampling import CAPTURE
 from capsnb.transforms import canvas_shape
 
-# Fitted to runs of every network on two cores of an AMD EPYC, where it is right to within a factor of about two
-SECONDS_TO_START, SECONDS_PER_OPERATION, SECONDS_PER_FLOAT, SECONDS_PER_UPDATE = 10.0, 2.2e-12, 5.2e-9, 1.2e-8
+# Fitted to runs of every network on two cores. It lies between an AMD EPYC with AVX2 and one with AVX-512.
+SECONDS_TO_START, SECONDS_PER_OPERATION, SECONDS_PER_FLOAT, SECONDS_PER_UPDATE = 4.0, 2.2e-12, 5.2e-9, 1.2e-8
 SECONDS_TO_PROBE, SECONDS_PER_PROBED_IMAGE = 2.0, 0.008
 BYTES_TO_START, BYTES_PER_PARAMETER, BYTES_PER_FLOAT = 1.1e9, 48, 36
 BYTES_FOR_A_BACKBONE = 1.5e9
@@ -58,10 +58,12 @@ def job_seconds(job: Job, card: Card) -> float:
 
 
 def _backbone_seconds(spec: RunSpec, card: Card) -> float:
-    """The first run of a head computes the features, unless the cache has them."""
+    """The first run of a head computes the features, unless the search for copies has."""
     if not (backbone := layouts.backbone(spec.model)) or spec.seed or spec.data.fold:
         return 0.0
-    return len(card.labels) * (1 + AUGMENTED_COPIES * spec.training.augment) * layouts.BACKBONES[backbone].seconds
+    are_known = backbone == layouts.SEARCHES_FOR_COPIES and "changed" in card.audit.get("duplicates", ())
+    passes = (not are_known) + AUGMENTED_COPIES * spec.training.augment
+    return len(card.labels) * passes * layouts.BACKBONES[backbone].seconds
 
 
 def memory(spec: RunSpec, card: Card) -> float:

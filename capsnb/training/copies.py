@@ -14,14 +14,14 @@ from capsnb.data import Dataset
 from capsnb.data.duplicates import EVERY_KIND, near_sets, same_sets
 from capsnb.data.splits import split_rows
 from capsnb.data.weights import find_weights
-from capsnb.layouts import PRETRAINED_SHAPE
+from capsnb.layouts import PRETRAINED_SHAPE, SEARCHES_FOR_COPIES
 from capsnb.runtime.errors import InputError
 from capsnb.runtime.files import cache_folder, write_whole
 from capsnb.runtime.progress import waiting
 from capsnb.specs import Json, digest
 from capsnb.training.own import BATCH, as_floats
 
-BACKBONE, NEIGHBOURS = "resnet18", 20
+NEIGHBOURS = 20
 SMALLEST = 96  # pixels. A thumbnail has too few keypoints.
 METHOD = 1  # raise it when the search would find something else
 
@@ -56,7 +56,7 @@ def _search(data: Dataset) -> Json:
         codes = np.load(file, allow_pickle=False)
     except (OSError, ValueError, EOFError):
         try:
-            find_weights(BACKBONE)
+            find_weights(SEARCHES_FOR_COPIES)
         except InputError as error:
             return {"looked_for": "no weights", "reason": str(error), "sets": []}
         codes = changed_copies(data)
@@ -77,7 +77,7 @@ def changed_copies(data: Dataset) -> np.ndarray:
     with waiting("Looking at each image, to find copies", count) as wait, ThreadPoolExecutor(2) as pool:
         for start in range(0, count, BATCH):
             batch = images[start : start + BATCH]
-            described.append(features(BACKBONE, as_floats(batch)).reshape(len(batch), -1))
+            described.append(features(SEARCHES_FOR_COPIES, as_floats(batch)).reshape(len(batch), -1))
             points += pool.map(Keypoints.of, batch)
             wait.update(len(points))
 

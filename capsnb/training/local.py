@@ -87,6 +87,8 @@ def side_by_side(
                 workers, initializer=_start_worker, initargs=(os.getpid(),), env=limits | KEEP_MEMORY
             )
             try:
+                if any("clusters" in job.probes for job in jobs):
+                    pool.submit(_compile_umap)
                 make(pool, {place: untimed_stages(job) for place, job in unfinished().items()})
                 for place, job in unfinished().items():
                     make(pool, {place: [job]})
@@ -124,6 +126,13 @@ def _end_with(parent: int) -> None:
         while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
             time.sleep(0.5)
     os._exit(1)
+
+
+def _compile_umap() -> None:
+    """One worker does it while the others train. Later, they would all have to wait for it."""
+    from capsnb.probes.clusters import compile_umap
+
+    compile_umap()
 
 
 def _task(job: Job, place: int, folder: Path, store: Store, given: UsersModel | None, weights: bool) -> None:
