@@ -61,15 +61,15 @@ def train(
 def _work(studies: str | None, options: dict[str, Any]) -> Work:
     from capsnb.papers.reference import PARTS
     from capsnb.study import Study
-    from capsnb.training.plans import EXTERNAL, REPEATS, study_names
+    from capsnb.training.plans import EXTERNAL, FULL_WIDTH, study_names
 
     profile = options.get("profile")
     if "dataset" in options or profile not in ("reference", "paper"):
         names = study_names("core" if studies is None else studies)
         return [(Study(**options), names)]
     wanted = set(study_names("all" if studies is None else studies))
-    if "core" in wanted and profile == "reference":  # the paper profile's core runs have seeds of their own
-        wanted |= {REPEATS, EXTERNAL}
+    if profile == "reference":  # the paper profile is at full width throughout, and has the paper's split alone
+        wanted |= {more for name, more in ({"core": EXTERNAL} | FULL_WIDTH).items() if name in wanted}
     chosen = [(part, tuple(name for name in part.studies if name in wanted)) for part in PARTS.values()]
     return [(part.study(**options), names) for part, names in chosen if names]
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from capsnb import methods
 from capsnb.data.named import NAMED
+from capsnb.evidence import Probe, Run
 from capsnb.metrics.retrained import mean_over_runs
 from capsnb.options import EVERY_SECTION
 from capsnb.papers import examples, field, leakage
@@ -16,7 +17,7 @@ from capsnb.runtime.errors import choose
 from capsnb.specs import Json, RunSpec
 from capsnb.study import Study
 from capsnb.study.images import BOOK
-from capsnb.training.plans import EXTERNAL, REPEATS
+from capsnb.training.plans import EXTERNAL, FULL_WIDTH
 
 
 @dataclass(frozen=True)
@@ -36,10 +37,12 @@ class Part:
 
 # In the order of training
 PARTS = {
-    "tomato": Part("tomato", ("core", REPEATS), seeds=3),
+    "tomato": Part("tomato", ("core",), seeds=3),
     "leakage": Part("tomato", (EXTERNAL,), split="group", seeds=3),  # the core runs, with no probes
     "covid": Part("covid", ("core",), models="di,dr", partial="15,936 of the 21,165 X-rays"),
     "cifar10": Part("cifar10", ("core",), models="di,dr", partial="15,000 of the 50,000 training images"),
+    "full-ablation": Part("tomato", ("full-ablation",)),
+    "full-routing": Part("tomato", ("full-routing",)),
     "routing": Part("tomato", ("routing",)),
     "ablation": Part("tomato", ("ablation",)),
     "capture": Part("mnist", ("capture",)),
@@ -59,11 +62,22 @@ PUBLISHED_ABLATION = {  # by the layers left out
 }
 
 
+class AtFullWidth(Study):
+    """It gives the methods a study's full-width runs in place of its narrow ones. Those have no probes."""
+
+    def runs(self, study: str) -> list[Run]:
+        return super().runs(FULL_WIDTH.get(study, study))
+
+    def probes(self, name: str, study: str = "core") -> list[tuple[Run, Probe]]:
+        return []
+
+
 @cache
 def book_study(name: str) -> Study:
     """The evidence that the book shows for a part, with as many seeds as it ships."""
     part = PARTS[choose("part", name, PARTS)]
-    return Study(BOOK + part.dataset, "reference", models=part.models, split=part.split)
+    kind = AtFullWidth if name in FULL_WIDTH.values() else Study
+    return kind(BOOK + part.dataset, "reference", models=part.models, split=part.split)
 
 
 @dataclass(frozen=True)
@@ -133,7 +147,9 @@ def _limits(name: str) -> dict[str, str]:
 def summary() -> Json:
     """The book's summary.json: tomato's core study, every study's findings, the papers' claims and both splits."""
     whole = book_study("tomato").summary("core")
-    found = {name: _findings(name) for name in PARTS if name not in ("tomato", "leakage", "covid")}
+    # Of two findings with one id, the later stands, and that is the one at full width.
+    parts = ("cifar10", *FULL_WIDTH, *FULL_WIDTH.values(), "capture", "imbalance")
+    found = {name: _findings(name) for name in parts}
     found["tomato"] = whole["findings"]
     claims = [_judged(claim, found) for claim in CLAIMS]
     leaks = [finding.to_json() for finding in leakage.findings(book_study("tomato"), book_study("leakage"))]
@@ -144,7 +160,7 @@ def summary() -> Json:
 
 
 def _findings(name: str) -> list[Json]:
-    chapters = ["comparison"] if name == "cifar10" else methods.chapters_of([name])
+    chapters = ["comparison"] if name == "cifar10" else methods.chapters_of([name.removeprefix("full-")])
     return [finding.to_json() for chapter in chapters for finding in book_study(name).findings(chapter)]
 
 

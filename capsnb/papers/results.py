@@ -42,16 +42,17 @@ def accuracy_table() -> pd.DataFrame:
 
 def ablation_table() -> pd.DataFrame:
     """The first paper's ablation beside ours."""
+    full, narrow = (ablation.by_layers(reference.book_study(part)) for part in ("full-ablation", "ablation"))
     rows = {
         ablation.layers_kept(without): {
-            "the_paper": reference.PUBLISHED_ABLATION[without],
-            "ours": mean_over_runs(runs),
+            "the_paper": published,
+            "ours_at_full_width": mean_over_runs(full[without]) if without in full else np.nan,
+            "ours_narrow": mean_over_runs(narrow[without]),
         }
-        for without, runs in ablation.by_layers(reference.book_study("ablation")).items()
+        for without, published in reference.PUBLISHED_ABLATION.items()
     }
-    caption = "Accuracy by the layers that di keeps. Compare the order of the rows."
-    formats = {"the_paper": ".2%", "ours": ".2%"}
-    return number_table(rows, "layers", caption, reference.setting("ablation"), formats=formats)
+    caption = "Accuracy on tomato, split by image, by the layers that di keeps. Compare the order of the rows."
+    return number_table(rows, "layers", caption, formats=dict.fromkeys(rows[ablation.layers_kept(())], ".2%"))
 
 
 def baseline_table(part: str) -> pd.DataFrame:

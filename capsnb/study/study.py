@@ -30,7 +30,7 @@ from capsnb.study.experiment import Experiment, pooled
 from capsnb.study.parameters import from_namespace
 from capsnb.training.job import is_done, stored_model
 from capsnb.training.own import UsersModel, input_shape, predictor
-from capsnb.training.plans import EXTERNAL, REPEATS, STUDIES, reported, study_names, why_not
+from capsnb.training.plans import REPEATS, STUDIES, WITHOUT_CHAPTERS, reported, study_names, why_not
 from capsnb.training.profiles import PROFILES
 from capsnb.verdicts import Finding
 
@@ -136,13 +136,12 @@ class Study(Evidence):
         return not self._experiment or self.profile.name != "smoke"
 
     def runs(self, study: str) -> list[Run]:
-        study = choose("study", study, [*STUDIES, REPEATS])
+        study = choose("study", study, [*STUDIES, *WITHOUT_CHAPTERS])
         if not self._experiment:
             return super().runs(study)
         if ("runs", study) not in self.computed:
             jobs = self._experiment.plan.jobs(study)
-            if not all(self.store.run(job.spec.key) for job in jobs):
-                self.gather(EXTERNAL if study == "core" and not self.options.folds else study)  # probes can wait
+            self._make_unprobed(jobs)
             folds: dict[RunSpec, list[Run]] = {}
             for job in jobs:
                 first_fold = replace(job.spec, data=replace(job.spec.data, fold=0))
@@ -267,7 +266,7 @@ class Study(Evidence):
         if spec.model.pretrained:
             return own
         if spec.model.own:
-            self.gather(EXTERNAL, weights=True, only=spec.key)
+            self._make_unprobed([Job(spec)], weights=True)
         if (model := stored_model(spec, self.store, own)) is None:
             where = self.options.dataset if isinstance(self.options.dataset, str | Path) else "DATA"
             flags = f"--data {where} --profile {self.profile.name} --models {name} --seeds 1 --weights"
@@ -292,7 +291,7 @@ class Study(Evidence):
             size=self.options.size,
             epochs=3,
         )
-        brief.gather(EXTERNAL, weights=True)  # which makes no probes
+        brief._make_unprobed(brief.jobs(), weights=True)
         return brief.model(name)
 
     @contextmanager
@@ -368,6 +367,13 @@ class Study(Evidence):
         with suppress(InputError):
             return bool(self.jobs(study)) and not self.pending(study)
         return False
+
+    def _make_unprobed(self, jobs: list[Job], weights: bool = False) -> None:
+        """Probes can wait until a method asks for them."""
+        missing = [job for job in (Job(job.spec) for job in jobs) if not is_done(job, self.store, weights)]
+        if self._experiment and missing:
+            self._experiment.carry_out(missing, None, None, weights)
+            self.computed.clear()
 
     def _run(self, job: Job) -> Run:
         run = self.store.run(job.spec.key)

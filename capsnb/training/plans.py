@@ -24,8 +24,10 @@ STUDIES = {
 # Narrow copies of the core models, with three seeds. They have no chapter, and lend their variance to other studies.
 REPEATS = "repeats"
 EXTERNAL = "external"  # the core runs, scored on any other sources but not probed
+# The runs that the first paper's claims about two studies need, under the core study's recipe and with no probes
+FULL_WIDTH = {"routing": "full-routing", "ablation": "full-ablation"}
 CORE_PROBES = ("reconstruction", "clusters", "layers", "saliency", "size")
-WITHOUT_CHAPTERS = (REPEATS, EXTERNAL)
+WITHOUT_CHAPTERS = (REPEATS, EXTERNAL, *FULL_WIDTH.values())
 SMALL_SET = 5000  # training rows
 MOST_SHIPPED_SEEDS = 5
 
@@ -76,14 +78,15 @@ class Plan:
         """Thumbnails lose most of a large image, so those also get the backbone that searched them for copies."""
         names = STUDIES.get(study, STUDIES["core"])
         is_large = names == STUDIES["core"] and study != REPEATS and "changed" in self.card.audit.get("duplicates", ())
-        return self.models or tuple(map(network, (*names, "resnet18") if is_large else names))
+        return self.models or tuple(map(network, (*names, layouts.SEARCHES_FOR_COPIES) if is_large else names))
 
     def jobs(self, study: str) -> list[Job]:
         """A study's runs. Probes look at the first seed's model, except for the capture study's curves."""
         if self.card.present is not None and study not in ("core", EXTERNAL):
             raise InputError(f"The {study} study needs one class for each image, and these have several findings.")
-        make = getattr(self, f"_{choose('study', study, [*STUDIES, *WITHOUT_CHAPTERS])}")
-        jobs = [job for model in self.candidates(study) if not why_not(study, model) for job in make(model)]
+        make = getattr(self, f"_{choose('study', study, [*STUDIES, *WITHOUT_CHAPTERS])}".replace("-", "_"))
+        kind = study.removeprefix("full-")
+        jobs = [job for model in self.candidates(kind) if not why_not(kind, model) for job in make(model)]
         for job in jobs:
             if job.spec.model.pretrained and self.options.folds:
                 raise InputError(f"Folds retrain each model, and {job.spec.model.name!r} came trained. Leave them out.")
@@ -130,28 +133,37 @@ class Plan:
             probes = () if without else ("silenced",)
             yield from self._seeded(replace(model, without=without), self.profile.sweeps, probes)
 
+    def _full_routing(self, model: AnyModel) -> Iterator[Job]:
+        for routings in (1, 3, 9):
+            yield from self._seeded(replace(model, routings=routings), replace(self.profile.core, seeds=3), ())
+
+    def _full_ablation(self, model: AnyModel) -> Iterator[Job]:
+        for without in (without for without in layouts.ablations(model) if len(without) < 2):
+            yield from self._seeded(replace(model, without=without), replace(self.profile.core, seeds=3), ())
+
     def _capture(self, model: AnyModel) -> Iterator[Job]:
-        recipe = self._capture_recipe(model)
+        recipe = self._sized(model, self.profile.capture, CAPTURE[0])
         for sampling in ("plain",) if model.pretrained else CAPTURE:
             for job in self._seeded(model, recipe, (), sampling):
                 yield replace(job, probes=("curves",))
         if self.profile.plain_capture and not model.pretrained:  # with no canvas, there is no need for a stride
             yield from self._seeded(model, replace(recipe, stride=1, held_out=0), ())
 
-    def _capture_recipe(self, model: AnyModel) -> Recipe:
-        """A network keeps its ordinary sizes if the store has it so, or if the images are too small for larger ones."""
-        recipe, ordinary = self.profile.capture, replace(self.profile.capture, enlarged=())
-        if isinstance(model, OwnModel) or model.name not in recipe.enlarged:
-            return ordinary
-        stored = self.is_stored(next(self._seeded(model, ordinary, (), CAPTURE[0])).spec.key)
-        fits = layouts.fits(replace(model, enlarged=True), self.card.shape, len(self.card.classes))
-        return recipe if fits and not stored else ordinary
-
     def _imbalance(self, model: AnyModel) -> Iterator[Job]:
         # All three sets get the balanced one's schedule, so that they differ in their images alone.
         rows = int(imbalance_counts(self.card)[1]["balanced"].sum())
+        recipe = self._sized(model, self.profile.imbalance, IMBALANCE[0], rows)
         for sampling in IMBALANCE:
-            yield from self._seeded(model, self.profile.imbalance, (), sampling, rows=rows)
+            yield from self._seeded(model, recipe, (), sampling, rows=rows)
+
+    def _sized(self, model: AnyModel, recipe: Recipe, sampling: str, rows: int = 0) -> Recipe:
+        """A network keeps its ordinary sizes if the store has it so, or if the images are too small for larger ones."""
+        ordinary = replace(recipe, enlarged=())
+        if isinstance(model, OwnModel) or model.name not in recipe.enlarged:
+            return ordinary
+        stored = self.is_stored(next(self._seeded(model, ordinary, (), sampling, rows=rows)).spec.key)
+        fits = layouts.fits(replace(model, enlarged=True), self.card.shape, len(self.card.classes))
+        return recipe if fits and not stored else ordinary
 
     @property
     def _training_rows(self) -> int:

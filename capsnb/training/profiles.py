@@ -84,7 +84,7 @@ PROFILES = {
             core=Recipe(1.0, 135_000, (4, 15), batch=50, learning_rate=0.0007),
             sweeps=Recipe(0.25, 80_000, (4, 8), seeds=3),
             capture=Recipe(0.25, 150_000, (10, 15), seeds=3, stride=2, held_out=2000, enlarged=("capsem",)),
-            imbalance=Recipe(0.25, 100_000, (6, 12), seeds=3, held_out=4000),
+            imbalance=Recipe(0.25, 100_000, (6, 12), seeds=3, held_out=4000, enlarged=("capsem",)),
             sample=1500,
             heads=_HEADS,
             repeated_routings=(1, 3, 9),

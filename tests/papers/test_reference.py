@@ -24,12 +24,11 @@ def summary():
     return reference.book_study("tomato").summary()
 
 
-@pytest.mark.parametrize("name", ["di", "dr", "cnnwp"])
-def test_the_headline_figures_follow_from_the_stored_scores(summary, name):
-    with np.load(EVIDENCE / "runs" / f"{reference.book_study('tomato').core()[name][0].spec.key}.npz") as stored:
+def measured_by_scikit_learn(key):
+    with np.load(EVIDENCE / "runs" / f"{key}.npz") as stored:
         labels, scores = stored["test.labels"], stored["test.scores"]
     predicted, hot = scores.argmax(1), np.eye(10)[labels]
-    expected = {
+    return {
         "accuracy": metrics.accuracy_score(labels, predicted),
         "balanced_accuracy": metrics.balanced_accuracy_score(labels, predicted),
         "mcc": metrics.matthews_corrcoef(labels, predicted),
@@ -37,7 +36,26 @@ def test_the_headline_figures_follow_from_the_stored_scores(summary, name):
         "roc_auc": metrics.roc_auc_score(hot, scores),
         "average_precision": metrics.average_precision_score(hot, scores),
     }
+
+
+@pytest.mark.parametrize("name", ["di", "dr", "cnnwp"])
+def test_the_headline_figures_follow_from_the_stored_scores(summary, name):
+    seeds = [measured_by_scikit_learn(run.spec.key) for run in reference.book_study("tomato").core()[name]]
+    expected = {key: np.mean([seed[key] for seed in seeds]) for key in seeds[0]}
+    assert len(seeds) == 3
     assert {key: summary["models"][name][key]["value"] for key in expected} == pytest.approx(expected)
+
+
+def test_the_claims_on_routing_and_layers_rest_on_full_width_runs():
+    for part, chapter in (("full-routing", "routing"), ("full-ablation", "ablation")):
+        assert {run.spec.model.width for run in reference.book_study(part).runs(chapter)} == {1}
+    right = {}
+    for run in reference.book_study("full-ablation").runs("ablation"):
+        right.setdefault(run.spec.model.without, []).append(run.test.correct.mean())
+    assert [len(seeds) for seeds in right.values()] == [3] * 4
+    found = {finding["id"]: finding for finding in reference.summary()["findings"]}
+    loss = np.mean(right[()]) - np.mean(right["conv2",])
+    assert found["M5"]["effect"]["value"] == found["M5-retrained"]["effect"]["value"] == pytest.approx(loss)
 
 
 def test_the_readme_table_equals_the_evidence():

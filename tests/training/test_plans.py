@@ -45,17 +45,27 @@ def test_the_reference_profile_repeats_three_counts_and_shares_its_narrow_runs()
     assert sum(spec.data.sampling == "plain" for spec in specs("capture", "reference")) == 5 * 3
 
 
-def test_the_reference_capture_study_enlarges_capsem_alone():
-    capture = specs("capture", "reference")
-    assert [spec.model.enlarged for spec in capture] == [spec.model.name == "capsem" for spec in capture]
-    assert not any(spec.model.enlarged for spec in specs("capture", "quick") + specs("imbalance", "reference"))
+def test_the_full_width_studies_change_one_thing_in_the_core_runs():
+    core, routing, ablation = (specs(name, "reference", seeds=3) for name in ("core", "full-routing", "full-ablation"))
+    assert {spec.model.routings for spec in routing} == {1, 3, 9} and len(routing) == 2 * 3 * 3
+    assert {spec.model.without for spec in ablation} == {(), ("conv1",), ("conv2",), ("conv3",)} and len(ablation) == 12
+    unchanged = {replace(spec, model=replace(spec.model, routings=3, without=())) for spec in routing + ablation}
+    assert unchanged == {spec for spec in core if spec.model.name != "cnnwp"}
 
 
-def test_capsem_keeps_its_ordinary_sizes_in_a_store_that_has_them_and_on_the_smallest_images():
-    ordinary = [replace(spec, model=replace(spec.model, enlarged=False)) for spec in specs("capture", "reference")]
-    assert specs("capture", "reference", is_stored={spec.key for spec in ordinary}.__contains__) == ordinary
-    assert specs("capture", "reference", replace(CARD, shape=(22, 22, 3))) == ordinary
-    assert specs("capture", "reference", replace(CARD, shape=(23, 23, 3))) != ordinary
+@pytest.mark.parametrize("study", ["capture", "imbalance"])
+def test_the_reference_profile_enlarges_capsem_alone(study):
+    planned = specs(study, "reference")
+    assert [spec.model.enlarged for spec in planned] == [spec.model.name == "capsem" for spec in planned]
+    assert not any(spec.model.enlarged for spec in specs(study, "quick"))
+
+
+@pytest.mark.parametrize("study", ["capture", "imbalance"])
+def test_capsem_keeps_its_ordinary_sizes_in_a_store_that_has_them_and_on_the_smallest_images(study):
+    ordinary = [replace(spec, model=replace(spec.model, enlarged=False)) for spec in specs(study, "reference")]
+    assert specs(study, "reference", is_stored={spec.key for spec in ordinary}.__contains__) == ordinary
+    assert specs(study, "reference", replace(CARD, shape=(22, 22, 3))) == ordinary
+    assert specs(study, "reference", replace(CARD, shape=(23, 23, 3))) != ordinary
 
 
 def test_more_seeds_keep_the_runs_already_made_and_change_only_the_seed():
