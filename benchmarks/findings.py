@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 import joblib
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit
+from scipy import special  # workers can't unpickle its functions by their bare names
 
 from benchmarks.processes import measure
 from capsnb import Study
@@ -25,7 +25,7 @@ def table(rows: int, seed: int) -> pd.DataFrame:
         has = rng.random(rows) < prevalence
         seen = SIGNAL * has + (rng.normal(size=rows) + rng.normal(size=rows)[patients]) / np.sqrt(2)
         frame[f"true_f{number}"] = 1 * has
-        frame[f"f{number}"] = expit(SIGNAL * (seen - SIGNAL / 2) + logit(prevalence))
+        frame[f"f{number}"] = special.expit(SIGNAL * (seen - SIGNAL / 2) + special.logit(prevalence))
     return frame
 
 
