@@ -30,7 +30,7 @@ from capsnb.study.experiment import Experiment, pooled
 from capsnb.study.parameters import from_namespace
 from capsnb.training.job import is_done, stored_model
 from capsnb.training.own import UsersModel, input_shape, predictor
-from capsnb.training.plans import REPEATS, STUDIES, WITHOUT_CHAPTERS, reported, study_names, why_not
+from capsnb.training.plans import EXTERNAL, REPEATS, STUDIES, WITHOUT_CHAPTERS, reported, study_names, why_not
 from capsnb.training.profiles import PROFILES
 from capsnb.verdicts import Finding
 
@@ -291,7 +291,7 @@ class Study(Evidence):
             size=self.options.size,
             epochs=3,
         )
-        brief._make_unprobed(brief.jobs(), weights=True)
+        brief.gather(EXTERNAL, weights=True)  # which makes no probes
         return brief.model(name)
 
     @contextmanager

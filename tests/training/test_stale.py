@@ -150,4 +150,4 @@ def test_a_killed_command_leaves_no_worker_and_no_copy_of_the_data(images, tmp_p
         command.kill()
         command.wait()
     assert until(lambda: not [one for one in children if one.is_running() and one.status() != psutil.STATUS_ZOMBIE])
-    assert not list(temporary.glob("capsnb-*"))
+    assert not [path for path in temporary.glob("capsnb-*") if path.is_dir() or path.stat().st_size]  # a lock is empty
