@@ -16,7 +16,7 @@ from capsnb.training.sampling import CAPTURE
 from capsnb.transforms import canvas_shape
 
 # Fitted to runs of every network on two cores. It lies between an AMD EPYC with AVX2 and one with AVX-512.
-SECONDS_TO_START, SECONDS_PER_OPERATION, SECONDS_PER_FLOAT, SECONDS_PER_UPDATE = 4.0, 2.2e-12, 5.2e-9, 1.2e-8
+SECONDS_TO_START, SECONDS_PER_OPERATION, SECONDS_PER_FLOAT, SECONDS_PER_UPDATE = 4.0, 1.3e-12, 3.1e-9, 7e-9
 SECONDS_TO_PROBE, SECONDS_PER_PROBED_IMAGE = 2.0, 0.008
 BYTES_TO_START, BYTES_PER_PARAMETER, BYTES_PER_FLOAT = 1.1e9, 48, 36
 BYTES_FOR_A_BACKBONE = 1.5e9
@@ -44,7 +44,7 @@ def seconds(spec: RunSpec, card: Card) -> float:
     images = spec.training.epochs * (spec.training.images or int((card.parts == TRAIN).sum()))
     each = sum(
         cost.operations * SECONDS_PER_OPERATION
-        + cost.floats * SECONDS_PER_FLOAT * _rounds(spec)
+        + cost.floats * SECONDS_PER_FLOAT * _rounds(spec) ** 0.5
         + cost.parameters * SECONDS_PER_UPDATE / spec.training.batch
         for cost in _costs(spec, card)
     )

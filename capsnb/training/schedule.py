@@ -22,7 +22,7 @@ from capsnb.training.local import side_by_side
 from capsnb.training.meter import Meter
 from capsnb.training.own import UsersModel
 
-LONG_ENOUGH = 40  # seconds of training, to repay the start of workers
+LONG_ENOUGH = 30  # seconds of training, to repay the start of workers
 ALIKE = 0.75  # the shortest run, as a share of the longest
 
 
