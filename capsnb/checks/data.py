@@ -12,7 +12,7 @@ from capsnb.methods import confusion, subgroups
 from capsnb.metrics import Estimate
 from capsnb.metrics.rates import balanced_accuracy
 from capsnb.metrics.resampling import folds
-from capsnb.runtime.messages import number_of, option
+from capsnb.runtime.messages import option, plural
 from capsnb.selection import best_model, cases, counted
 
 SHORTCUT_LIMIT = 0.10
@@ -57,7 +57,8 @@ def too_few(study: Evidence) -> Check:
     width = overall["accuracy"].high - overall["accuracy"].low
     widths = np.array([rates["sensitivity"].high - rates["sensitivity"].low for rates in per_class])
     vague = np.flatnonzero(~(widths <= ENOUGH_FOR_A_CLASS) & np.isin(range(len(support)), study.card.labels))
-    headline = f"With {counted(study, test)}, accuracy is known to about ±{number_of(round(50 * width), 'point')}."
+    margin = round(50 * width) or float(f"{50 * width:.1g}")  # never ±0
+    headline = f"With {counted(study, test)}, accuracy is known to about ±{margin:g} {plural('point', margin)}."
     advice = []
     if width > ENOUGH:
         more = roughly(len(test.labels) * ((width / ENOUGH) ** 2 - 1))

@@ -34,4 +34,7 @@ def suspect_labels(study: Evidence, name: str) -> Check:
     of = f"{noun} of “{study.titles[hardest]}”"
     sentence = f"{name} can't vouch for the labels of “{study.titles[hardest]}”: "
     sentence += f"its highest score disagrees with {1 - found[hardest]:.0%} of them."
-    return check.doubted(sentence, f"Have a person label a random sample of the {of} again.")
+    advice = f"Have a person label a random sample of the {of} again."
+    if check.status == "ok":  # its small share of suspects would be false comfort
+        return Check("suspect-labels", name, "caution", sentence, advice)
+    return check.doubted(sentence, advice)

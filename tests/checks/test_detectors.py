@@ -84,3 +84,10 @@ def test_an_id_in_training_and_test_is_a_leak_unless_each_part_counts_its_own(te
     parts = [("train", range(40)), ("test", test_ids)]
     table = pd.concat(pd.DataFrame({"id": ids, "label": labels, "pred": labels, "split": part}) for part, ids in parts)
     assert statuses(Study(scores=table))["leak"] == status
+
+
+def test_a_large_test_set_still_has_a_margin():
+    labels = np.arange(40_000) % 2
+    answers = np.where(np.arange(40_000) < 4000, 1 - labels, labels)
+    (check,) = run_checks(Study.from_arrays(labels, answers), ids=["too-few"])
+    assert f"±{196 * np.sqrt(0.9 * 0.1 / 40_000):.1f} points" in check.headline

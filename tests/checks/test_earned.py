@@ -70,6 +70,7 @@ def test_who_can_vouch_for_labels():
     ill, odds, rng = calibrated(5000)
     found = check(Study.from_arrays(ill, expit(odds)), "suspect-labels")
     assert found.status == "caution" and "can't vouch" in found.headline
+    assert "seem wrong" not in found.headline and found.effect is None
     guesser = Study.from_arrays(rng.integers(2, size=5000), rng.random(5000))
     assert check(guesser, "suspect-labels").status == "not run" and mistakes.suspect_table(guesser).empty
 
