@@ -47,6 +47,8 @@ def show_ladder(summary: Json) -> None:
 
 def show_checks(summary: Json) -> None:
     """The top of a report's first page."""
+    if "splits" in summary:
+        say("This one is on the tomato leaves under the paper's split: the hollow dots above.")
     answer = summary["answer"]
     checks = checks_html(summary["checks"], [None, answer["model"]], links="claims" in summary)
     emit(answer_html(answer) + checks, f"{answer['verdict']} {answer['text']}")
