@@ -9,6 +9,7 @@ from sklearn import metrics
 
 from capsnb import InputError, Study
 from capsnb.data import Dataset, make_card
+from capsnb.methods import routing
 from capsnb.metrics.comparison import accuracy
 from capsnb.papers import examples, field, reference
 from capsnb.papers.claims import combined
@@ -49,6 +50,8 @@ def test_the_headline_figures_follow_from_the_stored_scores(summary, name):
 def test_the_claims_on_routing_and_layers_rest_on_full_width_runs():
     for part, chapter in (("full-routing", "routing"), ("full-ablation", "ablation")):
         assert {run.spec.model.width for run in reference.book_study(part).runs(chapter)} == {1}
+    sweeps = routing.by_iterations(reference.book_study("full-routing"))
+    assert [len(seeds) for sweep in sweeps.values() for seeds in sweep.values()] == [3] * 6
     right = {}
     for run in reference.book_study("full-ablation").runs("ablation"):
         right.setdefault(run.spec.model.without, []).append(run.test.correct.mean())
