@@ -28,7 +28,8 @@ def suspect_labels(study: Evidence, name: str) -> Check:
     gap = Gap(share.scaled(1 / POINTS), headline, remedy, len(test.labels), noun, FEW_WRONG_LABELS / POINTS)
     check = judged(study, "suspect-labels", name, [gap], "Nothing." if test.correct.all() else REVIEW)
 
-    found = {index: test.correct[test.labels == index].mean() for index in np.unique(test.labels)}
+    right = np.mean([by_top_score(seed).test.correct for seed in study.core()[name]], axis=0)
+    found = {index: right[test.labels == index].mean() for index in np.unique(test.labels)}
     if found[hardest := min(found, key=found.__getitem__)] >= MOSTLY_FOUND:
         return check
     of = f"{noun} of “{study.titles[hardest]}”"

@@ -6,12 +6,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
+from sklearn.metrics import recall_score
 
 from capsnb import Study
 from capsnb.checks import run_checks
 from capsnb.checks.errors import at_one_threshold, compared
 from capsnb.checks.gaps import SERIOUS, TOLERATED, on_scale
 from capsnb.methods import calibration, mistakes
+from capsnb.papers import field
 
 
 def check(study, id):
@@ -128,3 +130,13 @@ def test_rows_that_are_the_same_elsewhere_show_no_drop_at_a_cross_fitted_thresho
     gaps = compared(study, run, [elsewhere.test], at_one_threshold([run]), ("there", "here"), "")
     assert [gap.size.value for gap in gaps] == pytest.approx([0, 0])
     assert check(study, "external-drop").effect.value == pytest.approx(0)
+
+
+def test_the_share_that_rules_out_vouching_is_the_mean_over_seeds():
+    study = field.book_study()
+    doubted = [one for one in run_checks(study, ids=["suspect-labels"]) if "can't vouch" in one.headline]
+    assert len(doubted) > 2
+    for one in doubted:
+        tests = [run.test for run in study.core()[one.model]]
+        recalls = np.mean([recall_score(test.labels, test.scores.argmax(1), average=None) for test in tests], axis=0)
+        assert f"disagrees with {1 - recalls.min():.0%} of them" in one.headline
