@@ -61,7 +61,8 @@ def table(study: Evidence) -> pd.DataFrame:
         for name in accuracies
         for count, accuracy in accuracies[name].items()
     }
-    return number_table(rows, ["model", "iterations"], "With 95% intervals for the choice of images.")
+    caption = "Each row is a number of routing iterations. The 95% intervals are for the choice of images."
+    return number_table(rows, ["model", "iterations"], caption)
 
 
 def replacement_table(study: Evidence) -> pd.DataFrame:
