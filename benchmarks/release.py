@@ -22,6 +22,7 @@ from capsnb.runtime.book import book_folder
 from capsnb.runtime.settings import processor
 
 RELEASE = "540030d"
+ONLY_THE_RELEASE_NEEDS = ["pillow-heif==1.9.0"]
 COMMANDS = {
     "scores": ["report", "--scores", "{work}/scores.csv", "--out", "{fresh}/out"],
     "tomato": ["report", "--data", "tomato", "--store", "{fresh}/store", "--out", "{fresh}/out"],
@@ -50,6 +51,8 @@ def main(tasks: Annotated[list[str] | None, typer.Argument(help="scores, tomato,
     with TemporaryDirectory() as work:
         subprocess.run(["git", "archive", "-o", f"{work}/release.tar", RELEASE], cwd=book_folder(), check=True)
         shutil.unpack_archive(f"{work}/release.tar", f"{work}/release")
+        install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", f"{work}/release"]
+        subprocess.run([*install, *ONLY_THE_RELEASE_NEEDS], check=True)
         checkouts = Path(work, "release"), book_folder()
         labels, scores = example(500)
         write_scores(Path(work, "scores.csv"), scores, CLASSES, range(500), labels)
