@@ -162,7 +162,17 @@ def _up_to_date(kind: str, about: Json, arrays: Arrays) -> Record:
     arrays.pop("allow_pickle", None)  # which NumPy 2.0 and 2.1 took for an array
     if kind == "cards":
         about["audit"] = {"notes": [], "skipped": [], "warnings": []} | about["audit"]
+        if "duplicates" in about["audit"]:
+            _complete_the_audit(about["audit"])
     return about, arrays
+
+
+def _complete_the_audit(audit: Json) -> None:
+    """One that lacks the balanced shortcut, or names only some duplicates, is made again when its images are read."""
+    names_all = all(len(found["examples"]) == found["sets"] for found in audit["duplicates"].values())
+    if "balanced_accuracy" not in audit["shortcut"] or not names_all:
+        unknown = {"balanced_accuracy": dict.fromkeys(("value", "low", "high")), "guessing": 1 / len(audit["classes"])}
+        audit |= {"is_partial": True, "shortcut": unknown | audit["shortcut"]}
 
 
 def _scored(part: str, arrays: Arrays) -> Scored:

@@ -30,7 +30,7 @@ def shortcut(study: Evidence) -> Check:
         f"The column “{name}”": (_told_by(values, study.card.labels, test), guessing)
         for name, values in subgroups_of(study).columns.items()
     }
-    if "balanced_accuracy" in (border := study.card.audit.get("shortcut", {})):
+    if border := study.card.audit.get("shortcut", {}):
         cues["The border of the image"] = Estimate.from_json(border["balanced_accuracy"]), border["guessing"]
     for fact, score in border.get("files", {}).items():
         cues[f"Each file's {fact}"] = Estimate.from_json(score), border["guessing"]

@@ -36,7 +36,8 @@ def _show(summary: Json) -> None:
 
     from capsnb.checks import in_lines
     from capsnb.evidence import score_in_words
-    from capsnb.study.summary import HEADLINES, RATES, written
+    from capsnb.metrics.measures import RATES
+    from capsnb.study.summary import HEADLINES, written
     from capsnb.verdicts import Finding
 
     console = Console(markup=False, emoji=False, highlight=False)

@@ -165,7 +165,7 @@ def checked_warnings(audit: Json, by: str) -> list[str]:
     warnings, tested = [], sum(audit["parts"]["test"].values())
     shortcut = audit["shortcut"]
     balanced, guessing = shortcut["balanced_accuracy"], shortcut["guessing"]
-    if balanced["low"] > guessing and balanced["value"] >= guessing + SHORTCUT_MARGIN:
+    if (balanced["low"] or 0) > guessing and balanced["value"] >= guessing + SHORTCUT_MARGIN:
         warnings.append(
             f"Eight border pixels alone classify {shortcut['accuracy']['value']:.1%} of the test images, where the "
             f"largest class is {shortcut['baseline']:.1%}. With every class counted equally they reach "
@@ -226,10 +226,3 @@ def _count_warnings(audit: Json) -> list[str]:
 def _some(names: list[str], total: int, between: str = ", ") -> str:
     shown = names[:8]
     return between.join([*shown, f"and {total - len(shown):,} more"] if total > len(shown) else shown)
-
-
-def is_whole(audit: Json) -> bool:
-    """An earlier release's may lack the balanced shortcut, or name only some of the duplicates."""
-    examples = [example for found in audit["duplicates"].values() for example in found["examples"]]
-    has_all = len(examples) == sum(found["sets"] for found in audit["duplicates"].values())
-    return "balanced_accuracy" in audit["shortcut"] and has_all

@@ -24,7 +24,8 @@ from capsnb.drawing import (
     styled,
 )
 from capsnb.evidence import TEST, TRAIN, Evidence, Run
-from capsnb.methods import confusion, learning
+from capsnb.methods import learning
+from capsnb.results import measured
 from capsnb.selection import pick_model, require_images
 from capsnb.specs import ModelSpec
 from capsnb.verdicts import Finding
@@ -77,7 +78,7 @@ def small_sample(study: Evidence) -> SmallSample:
 def table(study: Evidence) -> pd.DataFrame:
     """Each model's accuracy beside the baseline's, and its mean score for the true class and for the others."""
     guessed, rows = learning.baseline(study).test.correct.mean(), {}
-    for name, (overall, _) in confusion.measured(study).items():
+    for name, overall in measured(study).items():
         true, others = _scores_by_truth(study.core()[name][0])
         rows[name] = {"accuracy": overall["accuracy"], "baseline": guessed}
         rows[name] |= {"true_class_score": true.mean(), "other_classes_score": others.mean()}

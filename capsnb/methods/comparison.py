@@ -25,6 +25,7 @@ from capsnb.metrics import Estimate, difference
 from capsnb.metrics.estimate import ALPHA
 from capsnb.metrics.intervals import paired_counts
 from capsnb.metrics.retrained import spec_of
+from capsnb.results import measured
 from capsnb.results.models import area_differences, fold_spread
 from capsnb.runtime.errors import choose
 from capsnb.runtime.messages import each_in_words, option
@@ -97,8 +98,8 @@ def plot(study: Evidence, ax: Where = None) -> Figure:
 
 def plot_models(study: Evidence, ax: Where = None) -> Figure:
     """Each model's accuracy, balanced accuracy and MCC."""
-    overall = {name: whole for name, (whole, _) in confusion.measured(study).items()}
     titles = {key: confusion.MEASURES[key] for key in ("accuracy", "balanced_accuracy", "mcc")}
+    overall = {name: measures.overall(*titles) for name, measures in measured(study).items()}
     return captioned(
         draw_by_model(overall, titles, ax=ax),
         "The mean over seeds, with a 95% interval for the choice of test images.",

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.patches import Rectangle
 
-from capsnb import checks, results
+from capsnb import checks
 from capsnb.drawing import (
     Panels,
     Where,
@@ -24,10 +24,9 @@ from capsnb.drawing import (
     styled,
 )
 from capsnb.evidence import Choice, Evidence
-from capsnb.metrics import Estimate
 from capsnb.metrics.confusion import confusion_matrix
-from capsnb.metrics.measures import CLASS_ANSWERS
 from capsnb.metrics.resampling import ratio
+from capsnb.results import measured
 from capsnb.runtime.errors import choose
 from capsnb.runtime.messages import option
 from capsnb.selection import failure_warnings, once, pick_class, pick_model, require, rule_in_words
@@ -48,17 +47,9 @@ MEASURES = {
 RATES = ("sensitivity", "precision", "specificity")
 
 
-@once
-def measured(study: Evidence) -> dict[str, tuple[dict[str, Estimate], list[dict[str, Estimate]]]]:
-    """Each model's measures of the whole matrix, and those of each class."""
-    return {
-        name: (one.overall(*MEASURES), one.by_class(*CLASS_ANSWERS)) for name, one in results.measured(study).items()
-    }
-
-
 def table(study: Evidence) -> pd.DataFrame:
     """Each model's measures of the whole matrix."""
-    rows = {name: {key: overall[key] for key in MEASURES} for name, (overall, _) in measured(study).items()}
+    rows = {name: measures.overall(*MEASURES) for name, measures in measured(study).items()}
     caption = "Measures of the whole matrix, with 95% intervals. Averages skip any class with no test images."
     return number_table(rows, "model", caption, rule_in_words(study), headings=MEASURES, sideways=True)
 
@@ -66,11 +57,10 @@ def table(study: Evidence) -> pd.DataFrame:
 def class_table(study: Evidence, model: str | None = None) -> pd.DataFrame:
     """One model's rates for each class against the rest."""
     model = pick_model(study, study.core(), model)
-    _, per_class = measured(study)[model]
-    keys = (*RATES, "accuracy", "f0.5", "f1", "f2")
+    measures, keys = measured(study)[model], (*RATES, "accuracy", "f0.5", "f1", "f2")
     rows = {
         name: {"test_images": images} | {key: rates[key].value for key in keys}
-        for name, images, rates in zip(study.classes, _counts(study, model).sum(1), per_class, strict=True)
+        for name, images, rates in zip(study.classes, measures.support, measures.by_class(*keys), strict=True)
     }
     caption = f"Each class against the rest, for {model}. A dash is undefined, which is not the same as 0."
     return number_table(rows, "class", caption, rule_in_words(study, model))
@@ -80,7 +70,7 @@ def grade_table(study: Evidence) -> pd.DataFrame:
     """Where the classes are grades: each model's quadratic kappa, and its answers by their distance from the truth."""
     require(study.options.ordered, f"If the classes are grades, give {option('ordered')} to measure how far off it is")
     rows = {}
-    for name, measures in results.measured(study).items():
+    for name, measures in measured(study).items():
         shares = {f"{distance:+} grades": share for distance, share in measures.by_distance.items()}
         rows[name] = measures.overall("quadratic_kappa") | shares
     caption = (
@@ -111,7 +101,7 @@ def plot(study: Evidence, ax: Where = None, *, model: str | None = None) -> Figu
 
 def plot_rates(study: Evidence, ax: Where = None, *, rate: str | None = None) -> Figure:
     """Each class's sensitivity, precision and specificity, or one of them."""
-    per_class = {name: rows for name, (_, rows) in measured(study).items()}
+    per_class = {name: measures.by_class(*RATES) for name, measures in measured(study).items()}
     titles = {key: key.capitalize() for key in (RATES if rate is None else [choose("rate", rate, RATES)])}
     return captioned(
         draw_by_class(per_class, study.classes, titles, ax),

@@ -10,7 +10,6 @@ from matplotlib.ticker import MaxNLocator
 from capsnb import checks, results
 from capsnb.drawing import Panels, Where, captioned, colours, draw_by_model, label, number_table, one_panel, styled
 from capsnb.evidence import TEST, Card, Evidence, Run
-from capsnb.methods import confusion
 from capsnb.metrics import Estimate, Measures
 from capsnb.metrics.confusion import always
 from capsnb.metrics.resampling import average
@@ -147,5 +146,7 @@ def _with_history(study: Evidence) -> dict[str, list[Run]]:
 
 
 def _sensitivities(study: Evidence) -> dict[str, np.ndarray]:
-    measured = confusion.measured(study)
-    return {name: np.array([rates["sensitivity"].value for rates in measured[name][1]]) for name in measured}
+    return {
+        name: np.array([rates["sensitivity"].value for rates in measures.by_class("sensitivity")])
+        for name, measures in results.measured(study).items()
+    }

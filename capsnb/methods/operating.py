@@ -35,6 +35,7 @@ from capsnb.metrics.operating import (
 )
 from capsnb.metrics.risks import net_benefit
 from capsnb.results import by_source, measured
+from capsnb.results.models import everywhere
 from capsnb.runtime.messages import option
 from capsnb.selection import cases, class_to_show, once, require, risk_models, scored_models, scored_run
 from capsnb.verdicts import Finding
@@ -181,8 +182,7 @@ def models(study: Evidence) -> list[str]:
 
 def _runs(study: Evidence, model: str) -> dict[str, Run]:
     """A model's first seed, on the test rows and each other source."""
-    sources = {name: source.models[model][0] for name, source in study.external().items() if model in source.models}
-    return {TEST_ROWS: study.core()[model][0]} | sources
+    return {source or TEST_ROWS: measures.runs[0] for source, measures in everywhere(study, model).items()}
 
 
 def _points(study: Evidence, model: str) -> dict[str, OperatingPoint]:

@@ -23,7 +23,7 @@ from capsnb.drawing import (
     styled,
 )
 from capsnb.evidence import Choice, Evidence, Run, Scored
-from capsnb.metrics import Estimate, over_seeds
+from capsnb.metrics import Estimate, Measures, over_seeds
 from capsnb.metrics.curves import Curve, area_draws, curve, even_precision_draws, ranked
 from capsnb.metrics.resampling import average, averaged, class_sizes, has_validation, ratio, size_of, source
 from capsnb.results import measured
@@ -43,10 +43,10 @@ def applies(study: Evidence) -> bool:
 
 def answer(study: Evidence) -> str:
     """The models' areas, and the class that is hardest to separate, in words."""
-    overall = {name: whole for name, (whole, _) in _measured(study).items()}
+    overall = _measured(study)
     weakest = next(iter(weakest_classes(study).values()))
     model, index = weakest["model"], pick_class(study.classes, weakest["positive_class"])
-    own = _measured(study)[model][1][index]
+    own = overall[model].of_class(index, *AREAS)
     return (
         f"The ROC area is {each_in_words(((name, one['roc_auc'].value) for name, one in overall.items()), '.3f')}. "
         f"The hardest class is “{study.titles[index]}”, for which {model} has a ROC area of "
@@ -77,8 +77,8 @@ def class_table(study: Evidence) -> pd.DataFrame:
     """Each model's areas for each class against the rest."""
     rows = {
         (model, name): areas
-        for model, (_, per_class) in _measured(study).items()
-        for name, areas in zip(study.classes, per_class, strict=True)
+        for model, measures in _measured(study).items()
+        for name, areas in zip(study.classes, measures.by_class(*AREAS), strict=True)
     }
     return number_table(rows, ["model", "class"], "With 95% intervals.", headings=AREAS)
 
@@ -103,7 +103,7 @@ def plot(study: Evidence, ax: Where = None, *, model: str | None = None) -> Figu
 
 def plot_areas(study: Evidence, ax: Where = None) -> Figure:
     """Each class's ROC area, PR area and equal error rate."""
-    per_class = {name: rows for name, (_, rows) in _measured(study).items()}
+    per_class = {name: measures.by_class(*AREAS) for name, measures in _measured(study).items()}
     caption = "Each class's areas. Compare the scales of the first two panels. In the third, lower is better."
     return captioned(
         draw_by_class(per_class, study.classes, AREAS, ax), caption, title="ROC and PR areas by class", of=study
@@ -242,13 +242,9 @@ def draw_operating_point(
     return panels.figure
 
 
-@once
-def _measured(study: Evidence) -> dict[str, tuple[dict[str, Estimate], list[dict[str, Estimate]]]]:
+def _measured(study: Evidence) -> dict[str, Measures]:
     _first_run(study, None)  # some model must have scores
-    return {
-        name: (measured(study)[name].overall(*AREAS), measured(study)[name].by_class(*AREAS))
-        for name in scored_models(study)
-    }
+    return {name: measured(study)[name] for name in scored_models(study)}
 
 
 def _class_curves(run: Run) -> dict[int, Curve]:

@@ -12,7 +12,7 @@ from capsnb.drawing import Where, captioned, label, number_table, one_panel, sty
 from capsnb.evidence import EVERY_DIGIT, Evidence, Run
 from capsnb.methods import calibration, roc, subgroups
 from capsnb.metrics import Estimate
-from capsnb.results.table import MEAN_INTERVALS, mean_differences, mean_of
+from capsnb.results.table import MEAN_INTERVALS, mean_differences
 from capsnb.runtime.errors import choose
 from capsnb.runtime.messages import each_in_words
 from capsnb.selection import best_model, once, require
@@ -38,29 +38,13 @@ def applies(study: Evidence) -> bool:
     return bool(study.by_finding())
 
 
-@once
-def measured(study: Evidence) -> dict[str, dict[str, dict[str, Estimate]]]:
-    """By the model, the finding and the measure."""
-    return {
-        name: {
-            finding: results.measured(own)[name].of_class(own.classes.index(finding), *MEASURES)
-            for finding, own in _each(study).items()
-        }
-        for name in study.models
-    }
-
-
-def means(study: Evidence) -> dict[str, dict[str, Estimate]]:
-    """Each model's measures, averaged over the findings."""
-    return {
-        name: {key: mean_of([one[key] for one in findings.values()]) for key in MEASURES}
-        for name, findings in measured(study).items()
-    }
-
-
-def differences(study: Evidence) -> dict[tuple[str, str], Estimate]:
-    """Each pair's difference in mean ROC area, paired on the same rows."""
-    return mean_differences(study)
+def _measured(study: Evidence, model: str) -> dict[str | None, dict[str, Estimate]]:
+    """By the finding and the measure. Their means come last, under None."""
+    found: dict[str | None, dict[str, Estimate]] = {finding: {} for finding in [*_each(study), None]}
+    for row in results.results(study):
+        if (row.model, row.source, row.subgroup) == (model, None, None) and row.measure in MEASURES:
+            found[row.of_class][row.measure] = row.estimate
+    return found
 
 
 def threshold(run: Run) -> float:
@@ -72,19 +56,18 @@ def answer(study: Evidence) -> str:
     model = best_model(study)
     found = table(study, model)["sensitivity"].iloc[:-1].dropna().sort_values()
     ends = each_in_words(((f"“{name}”", share) for name, share in found.iloc[[0, -1]].items()), ".0%")
-    area = means(study)[model]["roc_auc"].value
+    area = _measured(study, model)[None]["roc_auc"].value
     return f"The mean ROC area of {model} is {area:.2f}. The share that it finds lies between {ends}."
 
 
 def table(study: Evidence, model: str | None = None) -> pd.DataFrame:
     """One model's measures for each finding, at that finding's own threshold, and their means."""
-    model = choose("model", model or best_model(study), measured(study))
+    model = choose("model", model or best_model(study), study.models)
+    thresholds: dict[str | None, float] = {name: threshold(own.core()[model][0]) for name, own in _each(study).items()}
     rows = {
-        finding: {"threshold": threshold(_each(study)[finding].core()[model][0])}
-        | {key: found[key] for key in MEASURES}
-        for finding, found in measured(study)[model].items()
+        finding or "mean": {"threshold": thresholds.get(finding, np.nan)} | {key: found[key] for key in MEASURES}
+        for finding, found in _measured(study, model).items()
     }
-    rows["mean"] = {"threshold": np.nan, **means(study)[model]}
     formats = dict.fromkeys(("sensitivity", "specificity", "precision"), ".0%") | {
         "prevalence": ".1%",
         "roc_auc": ".2f",
@@ -158,7 +141,7 @@ def findings(study: Evidence) -> list[Finding]:
             architecture=False,
             otherwise=f"{a} has a lower mean ROC area than {b}",
         )
-        for (a, b), gap in differences(study).items()
+        for (a, b), gap in mean_differences(study).items()
     ]
     return judge(study, STUDY, claims)
 

@@ -23,7 +23,10 @@ def area_size(area: float, size: Size) -> Size:
 
 def roc_area(seeds: Sequence[Scored], index: int) -> Estimate:
     """That of one class, averaged over seeds. The scores must be `ranked`."""
-    return roc_areas(seeds)[1][index]
+    if not 0 < np.mean(seeds[0].labels == index) < 1:
+        return Estimate(nan)
+    area, influence = _mean_area(seeds, [index])
+    return rate(area, area_size(area, both_sides(seeds[0], index)), variance_of_sum(influence, seeds[0].groups))
 
 
 def roc_areas(seeds: Sequence[Scored]) -> tuple[Estimate, list[Estimate]]:

@@ -15,6 +15,7 @@ from capsnb.methods import ablation, confusion
 from capsnb.metrics import Estimate
 from capsnb.metrics.retrained import mean_over_runs, spec_of
 from capsnb.papers import reference
+from capsnb.results import measured
 from capsnb.specs import Json
 
 
@@ -63,7 +64,7 @@ def baseline_table(part: str) -> pd.DataFrame:
         "largest class": {"accuracy": shortcut["baseline"]},
         "eight border pixels": {"accuracy": Estimate.from_json(shortcut["accuracy"])},
     }
-    rows |= {name: {key: whole[key] for key in measures} for name, (whole, _) in confusion.measured(study).items()}
+    rows |= {name: found.overall(*measures) for name, found in measured(study).items()}
     return number_table(
         rows,
         "model",

@@ -1,6 +1,5 @@
 """The answer and the checks in summary.json, as HTML for a report's first page or a notebook."""
 
-import re
 from collections.abc import Mapping, Sequence
 from html import escape
 from urllib.parse import quote
@@ -11,7 +10,6 @@ from capsnb.metrics import Estimate
 from capsnb.specs import Json
 from capsnb.verdicts.records import NOTHING
 
-_OPTION = re.compile(r"--[a-z-]+")
 _FOLDED = ("ok", "not run")
 _LEAST, _MOST, _WIDTH = -1.0, 4.0, 100  # of a check's picture: in serious gaps, and in pixels
 PICTURES = "Each small picture shows a gap and its 95% interval. To pass, the line must end within the green."
@@ -83,7 +81,7 @@ def _found_least(subgroups: Json, finding: str) -> str:
 
 def _item(check: Json, links: bool, folded: bool) -> str:
     gist, *rest = check["sentences"]
-    advice = _OPTION.sub(r'<span style="white-space:nowrap">\g<0></span>', escape(check["next"]))
+    advice = escape(check["next"])
     advice = "" if check["next"] == NOTHING else f' <span class="capsnb-next"><strong>Next:</strong> {advice}</span>'
     link = f' <a href="{quote(check["page"])}">See the evidence.</a>' if links else ""
     line = f"{_picture(check)}<strong>{escape(QUESTIONS[check['id']])}</strong> {escape(gist)}"

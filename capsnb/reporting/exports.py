@@ -11,8 +11,9 @@ import pandas as pd
 from capsnb.checks.record import headline_of
 from capsnb.data.tables.cells import as_text
 from capsnb.evidence import score_in_words
+from capsnb.metrics.measures import RATES
 from capsnb.specs import Json
-from capsnb.study.summary import HEADLINES, RATES, written
+from capsnb.study.summary import HEADLINES, written
 
 Cell = str | float | Json  # text, a count or an estimate
 Rows = Sequence[Sequence[Cell]]

@@ -84,9 +84,7 @@ def _in_words(model: AnyModel) -> str:
 
 def _about_the_data(study: Study, data: Json, shown: Sequence[str]) -> list[str]:
     card = study.card
-    in_checks = (
-        checked_warnings(card.audit, card.split) if "balanced_accuracy" in card.audit.get("shortcut", {}) else []
-    )
+    in_checks = checked_warnings(card.audit, card.split) if card.shape else []
     kinds = f"{len(data['classes'])} {'findings' if study.by_finding() else 'classes'}"
     whose = f"{escape(card.name)} has" if card.shape else "The scores are for"
     apart = ", apart from those of other sources" if not card.shape and any_finding(study).external() else ""

@@ -9,13 +9,13 @@ import pandas as pd
 
 from capsnb.evidence import Evidence
 from capsnb.metrics import Estimate, Measures, difference
+from capsnb.metrics.curves import AREAS
 from capsnb.metrics.measures import AS_RISKS, CALIBRATION, CLASS_ANSWERS, OF_ANSWERS, RATES
 from capsnb.results import models, untaught
 from capsnb.selection import once
 from capsnb.verdicts.rules import p_value
 
 TEST, WITHOUT_LEAKS = "test", "test without leaks"
-AREAS = ("roc_auc", "average_precision", "equal_error_rate")
 OF_THE_CONFIDENCE = ("temperature", *CALIBRATION)
 OF_A_CLASS = ("prevalence", *CLASS_ANSWERS, *AREAS, *AS_RISKS, "net_benefit")
 IN_A_SUBGROUP, OF_A_CLASS_IN_A_SUBGROUP = ("accuracy", "balanced_accuracy"), (*RATES, "roc_auc")

@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 
 from capsnb.data import NAMED, Dataset, MissingData, as_dataset, default_split, make_card, save_dataset
-from capsnb.data.audit import is_whole
 from capsnb.data.dataset import of_taught_classes
 from capsnb.data.preparation import scale_of
 from capsnb.evidence import TEST, Card
@@ -72,7 +71,7 @@ class Images:
         said += [data.copy_search] if data.copy_search else []
         key = digest([data.fingerprint, split, data.name, data.class_names, data.names, data.skipped, said])
         card = self.store.card(key)
-        if card is None or not is_whole(card.audit):
+        if card is None or card.audit.get("is_partial"):
             with waiting("Looking for duplicates and shortcuts"):
                 card = make_card(data, split, is_all_tested)
             self.store.put_card(key, card)

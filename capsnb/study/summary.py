@@ -7,10 +7,11 @@ from math import isfinite
 from capsnb import checks, methods
 from capsnb.checks import each_finding
 from capsnb.evidence import Evidence
-from capsnb.methods import data, mistakes, several, subgroups
+from capsnb.methods import data, mistakes, subgroups
 from capsnb.metrics import Measures
+from capsnb.metrics.measures import RATES
 from capsnb.results import Result, Subgroup, by_source, measured, models, results, untaught
-from capsnb.results.table import MEAN_INTERVALS, WITHOUT_LEAKS
+from capsnb.results.table import MEAN_INTERVALS, WITHOUT_LEAKS, mean_differences
 from capsnb.runtime.progress import waiting
 from capsnb.selection import any_finding, scored_models
 from capsnb.specs import Json
@@ -26,7 +27,6 @@ HEADLINES = {
     "roc_auc": "ROC area",
     "average_precision": "PR area",
 }
-RATES = ("precision", "sensitivity", "specificity")
 Places = dict[tuple[str | None, Subgroup | None], list[Result]]  # one model's rows, by their source and subgroup
 
 
@@ -87,7 +87,7 @@ def _model(study: Evidence, name: str) -> Json:
             by_subgroup.setdefault(subgroup[0], {})[subgroup[1]] = {"n": size} | as_json(rows)
     notes = {source: found.notes for own in _studies(study) for source, found in own.external().items()}
     external = {source: _tested(study, name, source, places) for source in notes if (source, None) in places}
-    gaps = several.differences(study) if study.by_finding() else models.area_differences(study)
+    gaps = mean_differences(study) if study.by_finding() else models.area_differences(study)
     found = _tested(study, name, None, places) | {
         "subgroups": by_subgroup,
         "external": {source: one | {"notes": [*notes[source], *one["notes"]]} for source, one in external.items()},
