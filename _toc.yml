@@ -18,6 +18,7 @@ parts:
     chapters:
       - file: book/subgroups
       - file: book/operating
+      - file: book/mending
       - file: book/mistakes
       - file: book/corruption
       - file: book/unknown

@@ -7,16 +7,24 @@ import joblib
 import numpy as np
 import typer
 
-from benchmarks.flaws import FLAW, IN_A_TABLE, Trial, fragile_status
+from benchmarks.flaws import FLAW, IN_A_TABLE, Trial, blames_the_setting_alone, fragile_status
 from capsnb.checks import Check
+from capsnb.specs import Json
 
 SIZES = (200, 2000)
-CLEAN = {
+CLEAN: dict[str, Json] = {
+    "Two even classes": {"classes": 2},
     "Even classes": {},
     "Even classes, with a chosen threshold": {"sensitivity": 0.9},
     "A class of 5%": {"rare": 0.05},
     "A class of 5%, with a chosen threshold": {"rare": 0.05, "sensitivity": 0.9},
     "Only 20 training rows": {"training_rows": 20},
+}
+SKEWED_SIZES = (500, 2000)
+SKEWED: dict[str, Json] = {
+    "Two even classes": {"classes": 2},
+    "Two classes, one of 10%": {"classes": 2, "rare": 0.1},
+    "Three even classes": {},
 }
 ONE_CELL = {  # sizes at which the flawed class has 300 cases at the flawed site
     "Even classes": Trial(3600, "one cell"),
@@ -52,9 +60,14 @@ def main(
     for title, trial in ONE_CELL.items():
         row(title, problems(tables(trial, 2 * repeats), "weak-subgroup"))
 
+    row("A good model with skewed scores", *(f"{rows:,} rows" for rows in SKEWED_SIZES))
+    for title, setting in SKEWED.items():
+        skewed = (tables(Trial(rows, "skewed", **setting), 2 * repeats) for rows in SKEWED_SIZES)
+        row(title, *(f"{np.mean(list(map(blames_the_setting_alone, found))):.0%}" for found in skewed))
+
     row("Clean tables", *(f"A problem, {rows:,} rows" for rows in (*SIZES, 5000)), "All passed, 5,000 rows")
     for title, setting in CLEAN.items():
-        clean = [tables(Trial(rows, **setting), 2 * repeats) for rows in (*SIZES, 5000)]  # type: ignore[arg-type]
+        clean = [tables(Trial(rows, **setting), 2 * repeats) for rows in (*SIZES, 5000)]
         passed = np.mean([all(one.status in ("ok", "not run") for one in each) for each in clean[-1]])
         row(title, *map(problems, clean), f"{passed:.0%}")
         raised = Counter(one.id for found in clean for each in found for one in each if one.status == "problem")

@@ -18,6 +18,7 @@ from capsnb.checks.gaps import Gap, judged
 from capsnb.study import Study
 
 ACCURACY, FLAW = 0.88, 0.15
+SKEW = 2  # in log odds
 SITES, ROWS_A_PATIENT = 4, 2
 IN_A_TABLE = (
     "baseline",
@@ -35,7 +36,9 @@ IN_A_TABLE = (
 @dataclass(frozen=True)
 class Trial:
     rows: int
-    flaw: str | None = None  # the id of the check that should find it, or "one cell" for one class at one site
+    flaw: str | None = (
+        None  # the id of the check that should find it, "one cell" for one class at one site, or "skewed"
+    )
     classes: int = 3
     rare: float | None = None  # the share of the first class
     sensitivity: float | None = None  # the target for the first class
@@ -81,17 +84,23 @@ class Trial:
         chances = softmax(logits + np.log(shares), 1)
         if self.flaw == "calibration":
             chances = _less_sure(chances)
+        if self.flaw == "skewed":  # it ranks as well, but seldom gives the first class the highest score
+            chances = softmax((logits + np.log(shares)) / 2 - SKEW * (np.arange(self.classes) == 0), 1)
         if self.flaw == "suspect-labels":
             swapped = (labels + rng.integers(1, self.classes, rows)) % self.classes
             labels = np.where(rng.random(rows) < FLAW, swapped, labels)
 
         columns = {"label": [f"class {label}" for label in labels], "split": name}
         columns |= {"patient": [f"{name} {number}" for number in patient], "site": [f"site {one}" for one in site]}
-        if self.rare:
+        if self.rare and self.flaw != "skewed":
             columns["predicted"] = [f"class {answer}" for answer in logits.argmax(1)]
         columns["sex"] = rng.choice(["F", "M"], patients)[patient].tolist()
         columns["age"] = rng.integers(20, 90, patients)[patient].tolist()
         return pd.DataFrame(columns | {f"class {index}": chances[:, index] for index in range(self.classes)})
+
+
+def blames_the_setting_alone(checks: list[Check]) -> bool:
+    return {check.about for check in checks if check.status == "problem"} == {"setting"}
 
 
 def fragile_status(rng: np.random.Generator, images: int, loss: float, classes: int = 3) -> str:

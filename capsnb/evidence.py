@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 TRAIN, VALIDATION, TEST = 0, 1, 2
 EVERY_DIGIT = ".12g"  # the format of a threshold, since a reader will apply it
+USUAL_TARGET = 0.9  # the share of a class that is to be found, where nobody has said
 USEFUL = 0.25  # of the way from guessing to perfect
 
 
@@ -62,6 +63,15 @@ class Scored:
 
 
 @dataclass(frozen=True)
+class RiskMap:
+    """From scores to risks: a temperature, and then for each class a slope and an intercept on its log odds."""
+
+    temperature: float
+    slopes: tuple[float, ...]
+    intercepts: tuple[float, ...]
+
+
+@dataclass(frozen=True)
 class Decision:
     """How a run's scores became its answers."""
 
@@ -70,11 +80,14 @@ class Decision:
     name: str | None = None  # of that class
     threshold: float | None = None
     target: float | None = None  # the sensitivity that the threshold was chosen for
-    chosen_on: Literal["validation", "test"] | None = None  # which rows chose it
+    chosen_on: Literal["validation", "test", "earlier"] | None = None  # which rows chose it
     chosen_from: int = 0  # cases of the class
     threshold_range: tuple[float, float] = (nan, nan)  # the 95% interval of the threshold that truly meets the target
     is_per_group: bool = False
     ranks: tuple[int, ...] | None = None  # each class's grade, if the classes are grades
+    is_frozen: bool = False  # it came from a setup, which also gives the next two
+    referral_threshold: float = nan
+    risk_map: RiskMap | None = None
 
     @property
     def text(self) -> str:
@@ -112,23 +125,34 @@ class Run:
     decision: Decision = Decision()
     home: "Run | None" = None  # if the test rows are from elsewhere: the model on its own, where everything is chosen
 
-    @property
+    @cached_property
     def flag(self) -> str | None:
         """Why this model supports no finding, or None if it learned or the test rows are too few to say."""
         labels, predicted = self.test.labels, self.test.predicted
         present, counts = np.unique(labels, return_counts=True)
         if len(present) < 2:
             return None
-        if len(np.unique(predicted)) == 1:
-            return "predicts a single class"
-        # A guesser's mean sensitivity is 1 / classes whatever the class shares, with at most this standard error.
         chance = 1 / len(present)
-        error = np.sqrt(chance * (1 - chance) * np.mean(1 / counts) / len(present))
-        sensitivity = np.mean([np.mean(predicted[labels == c] == c) for c in present])
+        if self.is_unset:  # so it is judged by its ROC area
+            _, place, ties = np.unique(np.diff(self.test.scores.astype(float)), return_inverse=True, return_counts=True)
+            ranks, is_constant = (ties.cumsum() - ties / 2)[place.ravel()], len(ties) == 1
+            merit = (ranks[labels == 1].mean() - counts[1] / 2) / counts[0]
+            error = np.sqrt((len(labels) + 1) / 12 / counts[0] / counts[1])
+        else:  # A guesser's mean sensitivity is 1 / classes whatever the class shares, with at most this error.
+            is_constant = len(np.unique(predicted)) == 1
+            merit = np.mean([np.mean(predicted[labels == c] == c) for c in present])
+            error = np.sqrt(chance * (1 - chance) * np.mean(1 / counts) / len(present))
+        if is_constant:
+            return "predicts a single class"
         # Failing to beat chance is not enough. With few rows a good model can fail too, so good must be ruled out.
-        is_near_chance = sensitivity <= chance + 1.96 * error
-        could_be_useful = sensitivity + 1.96 * error >= chance + USEFUL * (1 - chance)
+        is_near_chance = merit <= chance + 1.96 * error
+        could_be_useful = merit + 1.96 * error >= chance + USEFUL * (1 - chance)
         return "is no better than chance" if is_near_chance and not could_be_useful else None
+
+    @property
+    def is_unset(self) -> bool:
+        """Whether it has scores for two classes, and nobody said where to cut them."""
+        return self.test.scores.shape[1] == 2 and self.kind != "labels" and self.test.answers is None
 
     @property
     def has_risks(self) -> bool:

@@ -194,6 +194,7 @@ class Options:
     max_error: float | None = _option(
         CHECKS, "Pass doubtful cases to a person, to keep errors within this.", "0.05", _share
     )
+    setup: Any = _option(CHECKS, "An earlier report's setup.json, to apply as it is.", "FILE")
 
     profile: str = _option(TRAINING, "How much work to do: smoke, quick, reference or paper.", "NAME", default="quick")
     store: str | Path | None = _option(TRAINING, "The folder for evidence and weights, if not your cache.", "DIR")

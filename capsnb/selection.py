@@ -18,6 +18,7 @@ from capsnb.metrics.confusion import measure
 from capsnb.metrics.curves import ranked
 from capsnb.metrics.resampling import average, has_validation, ratio
 from capsnb.runtime.errors import MissingEvidence, choose
+from capsnb.runtime.files import file_stems
 from capsnb.runtime.messages import joined
 
 Found = TypeVar("Found")
@@ -104,9 +105,21 @@ def chooser_of_the_best(study: Evidence) -> str:
     return "validation" if all(has_validation(runs[0]) for runs in any_finding(study).core().values()) else "test"
 
 
+def questions(study: Evidence) -> list[Evidence]:
+    """The study itself, or with several findings in a row, the study of each."""
+    return list(study.by_finding().values()) or [study]
+
+
 def any_finding(study: Evidence) -> Evidence:
-    """The study itself, or with several findings the first one's, for what they all share."""
-    return next(iter(study.by_finding().values()), study)
+    """The first of those, for what they all share."""
+    return questions(study)[0]
+
+
+def finding_pages(study: Evidence) -> dict[str, str]:
+    """The name of each finding's own page in a report."""
+    findings = list(study.by_finding())
+    stems = file_stems([finding.replace(".", " ") for finding in findings])
+    return {finding: f"findings/{stem}" for finding, stem in zip(findings, stems, strict=True)}
 
 
 @once
@@ -125,6 +138,8 @@ def cases(study: Evidence) -> str:
 
 def rule_in_words(study: Evidence, model: str | None = None) -> str:
     """How one model's scores become answers, or every model's."""
+    if study.by_finding():
+        return _rule_by_finding(study, model or best_model(study))
     texts = {
         name: runs[0].decision.text
         + (" That is the first seed's, and each has its own." if _has_own_thresholds(runs) else "")
@@ -134,6 +149,21 @@ def rule_in_words(study: Evidence, model: str | None = None) -> str:
     if len(set(texts.values())) == 1:
         return next(iter(texts.values()))
     return " ".join(f"For {name}: {text}" for name, text in texts.items())
+
+
+def _rule_by_finding(study: Evidence, model: str) -> str:
+    by_rule: dict[str, list[str]] = {}
+    for finding, own in study.by_finding().items():
+        decision = own.core()[model][0].decision
+        how = "where the score is above 0.5" if decision.threshold is None else "from a threshold that was given"
+        if decision.chosen_on and decision.target:
+            how = (
+                f"from a threshold that was chosen on the {decision.chosen_on} rows to find {100 * decision.target:g}%"
+            )
+        by_rule.setdefault(how, []).append(finding)
+    if len(by_rule) == 1:
+        return f"Each finding is reported {next(iter(by_rule))}."
+    return " ".join(f"{joined(some)} {'are' if some[1:] else 'is'} reported {how}." for how, some in by_rule.items())
 
 
 def _has_own_thresholds(runs: Sequence[Run]) -> bool:

@@ -32,24 +32,29 @@
     return counts;
   }
 
+  /** Its outline, and the rows in its tallest bar. Each side has its own scale, or a rare class would vanish. */
   function histogram(question, side) {
     const heights = new Array(BINS).fill(0), middle = HEIGHT / 2;
     for (const row of question.order) {
       if (question.truth[row] === side) heights[Math.min(Math.floor(BINS * question.place(question.scores[row])), BINS - 1)]++;
     }
-    const scale = ((side ? -0.9 : 0.9) * middle) / Math.max(...heights, 1);
-    return `M0 ${middle}${heights.map((height, bin) => `V${middle + scale * height}H${((bin + 1) * WIDTH) / BINS}`).join("")}V${middle}Z`;
+    const tallest = Math.max(...heights, 1), scale = ((side ? -0.9 : 0.9) * middle) / tallest;
+    const steps = heights.map((height, bin) => `V${middle + scale * height}H${((bin + 1) * WIDTH) / BINS}`);
+    return [`M0 ${middle}${steps.join("")}V${middle}Z`, tallest];
   }
 
   function start(root) {
     const questions = JSON.parse(root.dataset.questions), part = (name) => root.querySelector(`[data-part=${name}]`);
-    let question, isMoved;
+    let question, isMoved, threshold;
 
     function choose() {
       question = open(questions[part("question").value]);
       isMoved = false;
-      part("cases").setAttribute("d", histogram(question, 1));
-      part("others").setAttribute("d", histogram(question, 0));
+      for (const [side, name] of ["others", "cases"].entries()) {
+        const [outline, tallest] = histogram(question, side);
+        part(name).setAttribute("d", outline);
+        part(`${name}Tallest`).textContent = tallest.toLocaleString("en");
+      }
       for (const name of root.querySelectorAll("[data-name]")) name.textContent = question.name;
       const ticks = [1e-5, 1e-3, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999].filter((score) => question.place(score) % 1);
       part("ticks").replaceChildren(...ticks.map((score) => {
@@ -58,20 +63,22 @@
         return tick;
       }));
       part("prevalence").placeholder = Number(((100 * question.totals[1]) / question.order.length).toPrecision(3));
-      part("threshold").value = question.threshold;
+      part("threshold").value = threshold = question.threshold;
       update();
     }
 
     function update() {
-      const threshold = part("threshold").valueAsNumber;
-      if (!Number.isFinite(threshold)) return;
+      const fields = ["threshold", "prevalence", "cost"].map(part);
+      for (const field of fields) field.setAttribute("aria-invalid", !field.checkValidity());
+      part("refusal").textContent = fields.filter((field) => !field.checkValidity()).map((field) => field.title).join(" ");
+      const typed = (name) => (part(name).checkValidity() ? part(name).valueAsNumber : NaN);
       const [[cleared, falseAlarms, missed, found]] = isMoved ? tally(question, threshold) : [question.opening];
       const negatives = cleared + falseAlarms, positives = missed + found;
-      const typed = part("prevalence").valueAsNumber;
-      const prevalence = Number.isFinite(typed) ? within(typed / 100, 0, 1) : positives / (positives + negatives);
+      const prevalence = typed("prevalence") / 100 || positives / (positives + negatives);
       const sensitivity = found / positives, falseRate = falseAlarms / negatives;
       const precision = (hit, alarm) => (prevalence * hit) / (prevalence * hit + (1 - prevalence) * alarm);
-      const worth = part("cost").valueAsNumber || (question.isRisk ? (1 - threshold) / threshold : NaN);
+      // What a case is worth is the user's to say, as their own threshold on a risk does. Dragging doesn't change it.
+      const worth = typed("cost") || (question.isRisk ? (1 - question.threshold) / question.threshold : NaN);
       const benefit = (hit, alarm) => (worth > 0 ? (1000 * (prevalence * hit - ((1 - prevalence) * alarm) / worth)).toFixed(1) : "–");
       const shown = {
         found, missed, cleared, falseAlarms,
@@ -108,9 +115,18 @@
       move();
     }
 
+    /** A threshold that is no score is refused, and the last one stands. */
     function move() {
-      isMoved = true;
+      if (part("threshold").checkValidity()) [threshold, isMoved] = [part("threshold").valueAsNumber, true];
       update();
+    }
+
+    /** The field's own arrows would step by 1, which is the whole scale. */
+    function nudge(event) {
+      const step = { ArrowUp: 0.01, ArrowDown: -0.01 }[event.key];
+      if (!step) return;
+      event.preventDefault();
+      moveTo(within(question.place(threshold) + step, 0, 1));
     }
 
     const drag = (event) => {
@@ -122,6 +138,7 @@
     part("slider").addEventListener("input", () => moveTo(part("slider").valueAsNumber));
     part("question").addEventListener("change", choose);
     part("threshold").addEventListener("input", move);
+    part("threshold").addEventListener("keydown", nudge);
     for (const name of ["prevalence", "cost"]) part(name).addEventListener("input", update);
     // The theme turns the page on an arrow key, and JupyterLab moves between cells.
     root.addEventListener("keydown", (event) => event.stopPropagation());

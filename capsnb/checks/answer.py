@@ -1,101 +1,75 @@
-"""The few sentences that a report opens with, and the checks as plain text."""
+"""What a report opens with: the verdict, the reason that decided it, and the first thing to do."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-import numpy as np
-
-from capsnb.checks import thresholds
-from capsnb.checks.errors import Error
-from capsnb.checks.record import HEADINGS, QUESTIONS, Check, by_status, gravest, headline_of
+from capsnb.checks import figures, thresholds
+from capsnb.checks.causes import Cause, causes
+from capsnb.checks.ranking import grade
+from capsnb.checks.record import Check
 from capsnb.evidence import Evidence
-from capsnb.metrics import Measures
-from capsnb.metrics.decision import by_top_score
-from capsnb.results import by_source, measured
-from capsnb.results.models import fold_spread, without_leaks
-from capsnb.selection import best_model, cases, chooser_of_the_best, counted, rule_in_words
+from capsnb.results import measured
+from capsnb.runtime.messages import number_of
+from capsnb.selection import best_model, rule_in_words
 from capsnb.specs import Json
+from capsnb.verdicts.records import NOTHING
 
+# By the gravest cause's status, and what it is about. The gap is for the findings that it holds for.
 VERDICTS = {
-    "problem": "Don't rely on it yet.",
-    "caution": "No problem was shown, but not all are ruled out.",
-    "ok": "It passed every check that could be run.",
+    ("problem", "test"): "Don't rely on it yet{}: this test can't tell whether it works.",
+    ("problem", "model"): "Don't rely on it yet{}: the model needs other data or training.",
+    ("problem", "setting"): "Don't use it as it is set{}: that can be mended, with no training.",
+    ("caution", "model"): "Use it only with care{}.",
+    ("caution", "setting"): "See to its setting before you use it{}.",
+    ("caution", "test"): "No problem was shown, but this test can't rule them all out{}.",
+    ("ok", None): "It passed every check that could be run.",
 }
 
 
 def answer(study: Evidence, checks: Sequence[Check], model: str | None = None) -> Json:
-    """The `answer` in summary.json: this model or else the best, its gravest status, and how good it is."""
-    name = model or best_model(study)
-    runs, own = study.core()[name], [check for check in checks if check.model in (None, name)]
-    status = gravest(check.status for check in own)
-    measures, elsewhere = measured(study)[name], by_source(study)[name]
-    sentences = []
-    if has_failed := all(seeds[0].flag and by_top_score(seeds[0]).flag for seeds in study.core().values()):
-        sentences.append(f"No model learned to tell the classes apart: {name} {runs[0].flag}.")
-    if elsewhere:  # which is nearer to real use, so it comes first
-        source = min(elsewhere, key=lambda source: elsewhere[source]["accuracy"].value)
-        rows = f"{elsewhere[source].rows:,} {cases(study)}"
-        sentences.append(f"In “{source}”, the model {name} {_figures(study, elsewhere[source], rows)}")
-    subject = "In its own test set, it" if elsewhere else f"The model {name}"
-    honest = without_leaks(study).get(name)
-    rows = counted(study, (honest or measures).tests[0]) + (
-        " that have no copy or patient in training" if honest else ""
-    )
-    sentences.append(f"{subject} {_figures(study, honest or measures, rows)}")
-    if honest:
-        sentences.append(
-            f"With those that leak, the figure is {measures['accuracy']:.0%}, as in the rest of this report."
-        )
-    elif len(() if study.card.leaked is None else study.card.leaked) == len(runs[0].test.rows):
-        sentences.append("Every test case has a copy or its patient in training, so there is no honest figure.")
-    if measures.decision.ranks:
-        sentences.append(f"Its quadratic kappa is {measures['quadratic_kappa']:.2f}.")
-    if study.folds is not None:
-        spread = fold_spread(study, name)
-        sentences.append(
-            f"From fold to fold, its accuracy runs from {spread['lowest']:.0%} to {spread['highest']:.0%}."
-        )
-    if len(study.models) > 1 and not (has_failed or model):
-        rows = chooser_of_the_best(study)
-        sentences.append(f"It is the best of {len(study.models)} models on the {rows} {cases(study)}.")
-    return {
+    """The `answer` in summary.json, about this model or else the best."""
+    name, findings = model or best_model(study), study.by_finding()
+    own = [check for check in checks if check.model in (None, name)]
+    found = causes(own)
+    lead = found[0].lead if found else None
+    status, about = (lead.status, lead.about) if lead else ("ok", None)
+    verdict = VERDICTS[status, about].format(_scope(found, len(findings)))
+    doubts = [one for one in own if one.status in ("problem", "caution") and one.about != "setting"]
+    if about == "setting" and not any(one.id == "baseline" or one.about == "model" for one in doubts):
+        verdict = f"It tells the {'cases' if findings else 'classes'} apart. {verdict}"
+    said = {
         "model": name,
         "status": status,
-        "verdict": VERDICTS[status],
-        "text": " ".join(sentences),
+        "about": about,
+        "verdict": verdict,
+        "reason": lead.headline if lead else "",
+        "next": lead.next if lead else NOTHING,
+        "options": lead.options if lead else {},
+        "text": figures.in_words(study, name, is_the_best=not model),
         "decision": rule_in_words(study, name),
         "operating_points": list(thresholds.in_words(study, name)),
+        "causes": [cause.in_a_summary() for cause in found],
     }
+    each = {finding: causes([one for one in own if one.of_class in (None, finding)]) for finding in findings}
+    statuses = {finding: its[0].lead.status if its else "ok" for finding, its in each.items()}
+    words = {finding: _standing(findings[finding], name, its) for finding, its in each.items()}
+    return said | ({"by_finding": statuses, "in_words": words} if findings else {})
 
 
-def _figures(study: Evidence, measures: Measures, rows: str) -> str:
-    """Of the class that matters, or else of the one that is most surely missed."""
-    index = measures.decision.index
-    is_named = index is not None and measures.support[index] > 0
-    if index is None or not is_named:
-        index = min(np.flatnonzero(measures.support).tolist(), key=lambda one: measures["sensitivity", one].high)
-    missed = Error("missed", index, study.titles[index], cases(study))
-    found, right = missed.in_words(missed.measured(measures)), f"is right on {measures['accuracy']:.0%} of {rows}"
-    if not is_named:
-        return f"{right}. It {found}, its weakest class."
-    false = measures["precision", index].scaled(-1, 1)
-    alarms = f"{false:.0%} of its alarms are false" if np.isfinite(false.value) else "raises no alarm"
-    return f"{found}, and {alarms}. In all, it {right}."
+def _scope(found: Sequence[Cause], findings: int) -> str:
+    """The findings that the verdict holds for, unless it holds for all."""
+    alike = [one for one in found if one.lead.about == found[0].lead.about]
+    alike = [one for one in alike if one.lead.status == found[0].lead.status or one.lead.about == "setting"]
+    count = len({name for cause in alike for name in cause.findings})
+    is_for_all = count == findings or not all(cause.findings for cause in alike)
+    return "" if is_for_all or not count else f" for {count} of its {number_of(findings, 'finding')}"
 
 
-def in_lines(said: Json, checks: Sequence[Json]) -> Iterator[str]:
-    """An answer and its checks for a terminal. The other models get only their problems."""
-    yield from (f"{said['verdict']} {said['text']}", said["decision"], *said["operating_points"])
-    checks = [check for check in checks if not check.get("class") or check["status"] == "problem"]  # of many findings
-    for status, found in by_status(checks, [None, said["model"]]).items():
-        yield from ("", HEADINGS[status])
-        for check in found:
-            yield f"  [{check['id']}] {QUESTIONS[check['id']]} {headline_of(check)}"
-            if status != "ok":
-                yield f"    Next: {check['next']}"
-    others = [check for check in checks if check["model"] not in (None, said["model"]) and check["status"] == "problem"]
-    if others:
-        yield from (
-            "",
-            "Problems of the other models",
-            *(f"  [{check['id']}] {headline_of(check)}" for check in others),
-        )
+def _standing(own: Evidence, model: str, found: Sequence[Cause]) -> str:
+    """Of one finding, such as "Tells it well, but uneven by sex"."""
+    measures, lead = measured(own)[model], found[0].lead if found else None
+    if lead and lead.status == "problem" and lead.id in ("too-few", "baseline", "leak") and lead.about != "setting":
+        return lead.gist.capitalize()
+    gist = lead.gist if lead else "passed every check"
+    if measures.kind == "labels":
+        return gist[0].upper() + gist[1:]
+    return f"Separates cases {grade(measures['roc_auc'])}; {gist}"

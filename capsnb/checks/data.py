@@ -1,5 +1,7 @@
 """The checks of the data, which hold for every model."""
 
+from math import ceil
+
 import numpy as np
 import pandas as pd
 
@@ -12,14 +14,16 @@ from capsnb.metrics import Estimate
 from capsnb.metrics.order import class_ranks, in_own_order
 from capsnb.metrics.rates import balanced_accuracy
 from capsnb.metrics.resampling import folds
-from capsnb.results import measured
+from capsnb.results import unset
 from capsnb.runtime.messages import option, plural
 from capsnb.selection import best_model, cases, counted, subgroups_of
+from capsnb.specs import Json
 from capsnb.verdicts.records import NOTHING, Status
 
 SHORTCUT_LIMIT = 0.10
 # The widths of intervals: of the accuracy, and of a class's sensitivity
 USELESS, ENOUGH, ENOUGH_FOR_A_CLASS = 0.25, 0.10, 0.20
+FEWEST_CASES = 10  # of either of two classes
 
 
 def shortcut(study: Evidence) -> Check:
@@ -34,6 +38,8 @@ def shortcut(study: Evidence) -> Check:
         cues["The border of the image"] = Estimate.from_json(border["balanced_accuracy"]), border["guessing"]
     for fact, score in border.get("files", {}).items():
         cues[f"Each file's {fact}"] = Estimate.from_json(score), border["guessing"]
+    if all(runs[0].kind == "measurements" for runs in study.core().values()):
+        return Check("shortcut", None, "not run", "A measurement wasn't learned, so it can't have learned a shortcut.")
     if not cues or guessing == 1:
         why = "There are no images and no other columns to look for a shortcut in."
         return Check("shortcut", None, "not run", why, "Add columns such as site or scanner to the table.")
@@ -54,14 +60,15 @@ def shortcut(study: Evidence) -> Check:
 def too_few(study: Evidence) -> Check:
     """Is the test set large enough to say, and about how large would be?"""
     test, noun = _test_rows(study), cases(study)
-    measures = measured(study)[best_model(study)]
+    measures = unset.compared(study)[best_model(study)].whole
     support, errors = np.array(measures.support), measures.errors  # at the printed threshold, however it was chosen
     rates = [errors.wrong().rate, *(errors.missed(index).rate for index in range(len(support)))]
     width, widths = rates[0].high - rates[0].low, np.array([rate.high - rate.low for rate in rates[1:]])
     vague = np.flatnonzero(~(widths <= ENOUGH_FOR_A_CLASS) & np.isin(range(len(support)), study.card.labels))
     margin = round(50 * width) or float(f"{50 * width:.1g}")  # never ±0
+    margin = ceil(500 * width) / 10 if width > ENOUGH and margin == 50 * ENOUGH else margin
     is_chosen_here = measures.runs[0].is_tested_where_chosen
-    accuracy = "accuracy at the printed threshold" if is_chosen_here else "accuracy"
+    accuracy = "accuracy" if measures.decision.threshold is None else "accuracy at one threshold"
     said = [f"With {counted(study, test)}, {accuracy} is known to about ±{margin:g} {plural('point', margin)}."]
     if is_chosen_here:
         said.append("Its interval elsewhere is wider, since other cases would have chosen another threshold.")
@@ -73,12 +80,20 @@ def too_few(study: Evidence) -> Check:
     if len(vague):
         smallest = vague[support[vague].argmin()]
         few = f"There are too few test {noun} to judge {len(vague)} of the {len(support)} classes."
-        said = [few, f"“{study.titles[smallest]}” has {support[smallest] or 'none'}.", *said]
+        has = f"“{study.titles[smallest]}” has {support[smallest] or 'none'}."
+        count = f"{support[smallest] or 'no'} {plural(noun[:-1], support[smallest])}"
+        only = f"The test has {count} of “{study.titles[smallest]}”, which is too few to be sure."
+        said = [only, *said] if len(support) == 2 else [few, has, *said]
         advice.append(f"A class needs up to 100 independent test {noun} for ±{50 * ENOUGH_FOR_A_CLASS:.0f}.")
+    options = Json()
     if advice and any(runs[0].history and runs[0].validation for runs in study.core().values()):
         advice.append(f"Meanwhile, {option('folds', 5)} tests every image that you have.")
-    status: Status = "problem" if width > USELESS else "caution" if advice else "ok"
-    return Check("too-few", None, status, said[0], " ".join(advice) or NOTHING, details=tuple(said[1:]))
+        options = {"folds": 5}
+    is_useless = width > USELESS or (len(support) == 2 and support.min() < FEWEST_CASES)
+    status: Status = "problem" if is_useless else "caution" if advice else "ok"
+    return Check(
+        "too-few", None, status, said[0], " ".join(advice) or NOTHING, details=tuple(said[1:]), options=options
+    )
 
 
 def _test_rows(study: Evidence) -> Scored:

@@ -10,7 +10,7 @@ from capsnb.checks.gaps import Gap, excess
 from capsnb.evidence import Evidence, Run, Scored
 from capsnb.metrics import Estimate, Measures
 from capsnb.metrics.rates import Errors, Share, like_for_like
-from capsnb.runtime.messages import option
+from capsnb.runtime.messages import option, percent
 from capsnb.selection import cases
 
 STRICTER = 2  # a gap counts this many times over where the user set the target
@@ -74,7 +74,7 @@ def compared(
         if share.cases and other.cases:
             said = error.measured(own) if np.array_equal(here.support, own.support) else share
             headline = f"{run.name} {error.in_words(said)} {places[0]}, "
-            headline += f"against {error.shown(other.rate).value:.0%} {places[1]}."
+            headline += f"against {percent(error.shown(other.rate).value)} {places[1]}."
             fewer, place = min((share.cases, places[0]), (other.cases, places[1]))
             yield Gap(
                 excess(share.rate, other.rate),
@@ -83,7 +83,17 @@ def compared(
                 fewer,
                 f"{error.among} {place}",
                 is_a_miss=error.kind != "false_alarms",
+                details=at_which_threshold(study, run),
             )
+
+
+def at_which_threshold(study: Evidence, run: Run) -> tuple[str, ...]:
+    """A sentence, if this run is only compared at its threshold."""
+    if not study.core()[run.name][0].is_unset or run.decision.threshold is None:
+        return ()
+    return (
+        f"No threshold was chosen, so this is from a score of {run.decision.threshold:.3g}, which finds most cases.",
+    )
 
 
 def missed_target(study: Evidence, measures: Measures, where: str = "") -> Iterator[Gap]:
@@ -95,7 +105,8 @@ def missed_target(study: Evidence, measures: Measures, where: str = "") -> Itera
         headline = f"{run.name} {error.in_words(share)}{where}, against a target of {100 * decision.target:g}%."
         remedy = f"Don't rely on it to rule out “{error.name}”. Choose the threshold on more cases, like those in use."
         size = excess(share.rate, 1 - decision.target).scaled(STRICTER)
-        yield Gap(size, headline, remedy, share.cases, error.among + where)
+        fields = {"about": "setting", "gist": "misses its target", "chapter": "operating"}
+        yield Gap(size, headline, remedy, share.cases, error.among + where, fields=fields)
 
 
 def to_confirm(study: Evidence) -> str:

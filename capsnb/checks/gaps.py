@@ -1,14 +1,16 @@
 """The one rule that turns gaps into a status. Every gap is measured in units of a serious one."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import asin, ceil, floor, inf, isfinite, log10, sqrt
+from typing import Any
 
-from capsnb.checks.record import Check
+from capsnb.checks.record import TOO_FEW, Check
 from capsnb.evidence import Evidence
 from capsnb.metrics import Estimate
 from capsnb.metrics.estimate import ALPHA, minus
 from capsnb.runtime.messages import plural
+from capsnb.specs import Json
 from capsnb.verdicts.records import NOTHING, Status
 
 SERIOUS, NOTICEABLE, TOLERATED = 1.0, 0.5, 5 / 3
@@ -30,6 +32,7 @@ class Gap:
     limit: float = TOLERATED
     is_a_miss: bool = False  # among serious gaps, these are told first
     details: tuple[str, ...] = ()
+    fields: Json = field(default_factory=dict)  # for its check if it is real, such as what that is `about`
 
 
 def on_scale(rate: float) -> float:
@@ -55,31 +58,26 @@ def judged(study: Evidence, id: str, model: str | None, gaps: Iterable[Gap], pas
     real = [gap for gap in gaps if least[gap] > 0]
     worst_of = f"That is the worst of {len(gaps):,} comparisons."
 
-    def check(status: Status, gap: Gap, advice: str, basis: str = worst_of, opening: str = "") -> Check:
-        basis = basis if len(gaps) > 2 else ""
-        return Check(
-            id,
-            model,
-            status,
-            opening + gap.headline,
-            advice,
-            effect=gap.size,
-            limit=gap.limit,
-            details=gap.details,
-            basis=basis,
-        )
+    def check(status: Status, gap: Gap, advice: str, basis: str = worst_of, **fields: Any) -> Check:
+        said: Json = {"headline": gap.headline, "effect": gap.size, "limit": gap.limit, "details": gap.details}
+        return Check(id, model, status, next=advice, basis=basis if len(gaps) > 2 else "", **said | fields)
 
     for gap in sorted((gap for gap in real if gap.size.value >= SERIOUS), key=lambda gap: not gap.is_a_miss):
-        return check("problem", gap, gap.remedy)
+        return check("problem", gap, gap.remedy, **gap.fields)
     for gap in (gap for gap in real if gap.size.value >= NOTICEABLE):
-        advice = "That gap is small, but it is no fluke. Decide whether it matters where the model will be used."
-        return check("caution", gap, advice)
+        advice = "That gap is moderate, and no fluke. Decide whether it matters where the model will be used."
+        return check("caution", gap, gap.remedy if gap.fields.get("options") else advice, **gap.fields)
     if unsettled := [gap for gap in gaps if not gap.size.high < gap.limit]:
         gap = max(unsettled, key=lambda gap: gap.size.value / max(gap.size.value - gap.size.low, 1e-9))
         advice = _to_settle(gap, {one: _times_as_many(one, least[one]) for one in unsettled})
         basis = f"In all, {len(unsettled):,} of {len(gaps):,} comparisons need more cases."
-        return check("caution", gap, advice, basis, "Too few to be sure: ")
-    return check("ok", gaps[0], passed)
+        said: Json = {"headline": f"Too few to be sure: {gap.headline}", "about": "test", "gist": TOO_FEW}
+        return check("caution", gap, advice, basis, is_unsettled=True, **_place(gap), **said)
+    return check("ok", gaps[0], passed, **_place(gaps[0]))
+
+
+def _place(gap: Gap) -> Json:
+    return {name: value for name, value in gap.fields.items() if name == "chapter"}
 
 
 def _times_as_many(gap: Gap, least: float) -> float:

@@ -1,30 +1,39 @@
-"""What a check says: its question, its status, what was found and what to do next."""
+"""What a check says: its question, its status, what it is about, what was found and what to do next."""
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from capsnb.specs import Json
 from capsnb.verdicts import Finding
-from capsnb.verdicts.records import NOTHING, Status, Verdict
+from capsnb.verdicts.records import NOTHING, About, Status, Verdict
+
+
+class Topic(NamedTuple):
+    question: str
+    about: About  # unless the check says otherwise
+    gist: str  # a few words for a row of a table, if it doesn't pass
+    chapter: str  # which shows the evidence
+
 
 HEADINGS: dict[Status, str] = {"problem": "Problems", "caution": "Cautions", "ok": "Passed", "not run": "Not run"}
-# By id, with the gravest first: the question, and the page that shows the evidence
-_ABOUT = {
-    "external-drop": ("Does it hold on data from elsewhere?", "subgroups"),
-    "leak": ("Is the test set kept apart from training?", "data"),
-    "baseline": ("Does it beat a trivial answer?", "learning"),
-    "weak-subgroup": ("Does it work for everyone?", "subgroups"),
-    "weak-class": ("Does it find every class?", "confusion"),
-    "shortcut": ("Could it be cheating?", "data"),
-    "too-few": ("Is the test set large enough?", "data"),
-    "suspect-labels": ("Are the labels right?", "mistakes"),
-    "unknown-input": ("Does it know what it wasn't taught?", "unknown"),
-    "fragile": ("Does it survive small changes?", "corruption"),
-    "calibration": ("Can its confidence be believed?", "calibration"),
-    "overfit": ("Has it learned the training set by heart?", "learning"),
+TOO_FEW = "too few cases to judge"
+# By id, with the gravest first
+TOPICS = {
+    "external-drop": Topic("Does it hold on data from elsewhere?", "model", "worse on other data", "subgroups"),
+    "leak": Topic("Is the test set kept apart from training?", "test", "the test leaks", "data"),
+    "baseline": Topic("Does it beat a trivial answer?", "model", "little better than guessing", "learning"),
+    "weak-subgroup": Topic("Does it work for everyone?", "model", "uneven among subgroups", "subgroups"),
+    "weak-class": Topic("Does it find every class?", "model", "misses many", "confusion"),
+    "shortcut": Topic("Could it be cheating?", "test", "something else gives it away", "data"),
+    "too-few": Topic("Is the test set large enough?", "test", TOO_FEW, "data"),
+    "suspect-labels": Topic("Are the labels right?", "test", "its labels aren't confirmed", "mistakes"),
+    "unknown-input": Topic("Does it know what it wasn't taught?", "model", "sure of unknown inputs", "unknown"),
+    "fragile": Topic("Does it survive small changes?", "model", "upset by small changes", "corruption"),
+    "calibration": Topic("Can its confidence be believed?", "setting", "its scores aren't risks", "calibration"),
+    "overfit": Topic("Has it learned the training set by heart?", "model", "learned by heart", "learning"),
 }
-QUESTIONS = {id: question for id, (question, _) in _ABOUT.items()}
+QUESTIONS = {id: topic.question for id, topic in TOPICS.items()}
 _IS_A_PROBLEM: dict[Status, Verdict] = {"problem": "supported", "caution": "inconclusive", "ok": "contradicted"}
 
 
@@ -36,23 +45,36 @@ class Check(Finding):
     def __init__(
         self, id: str, model: str | None, status: Status, headline: str, next: str = NOTHING, **more: Any
     ) -> None:
-        question, chapter = _ABOUT.get(id, ("", ""))
-        about: Json = {"question": question, "chapter": chapter, "study": "core"} | more
-        about["verdict"] = _IS_A_PROBLEM.get(status, "not assessed")
-        super().__init__(id, model=model, status=status, headline=headline, next=next, **about)
+        fields: Json = TOPICS[id]._asdict() if id in TOPICS else {}
+        fields |= {"study": "core"} | more | {"verdict": _IS_A_PROBLEM.get(status, "not assessed")}
+        super().__init__(id, model=model, status=status, headline=headline, next=next, **fields)
 
-    def doubted(self, sentence: str, advice: str, status: Status = "caution") -> "Check":
-        """With something that it couldn't see, or that no gap shows. That rules out a pass."""
-        if gravest([self.status, status]) == self.status:
+    def doubted(self, sentence: str, advice: str, status: Status = "caution", **more: Any) -> "Check":
+        """With something that it couldn't see, or that no gap shows. That rules out a pass.
+
+        If that is now its gravest point, `more` replaces such fields as `about` and `gist`.
+        """
+        is_as_grave = gravest([self.status, status]) == self.status
+        if is_as_grave and not (self.is_unsettled and status == self.status):
             return replace(self, details=(*self.details, sentence))
-        return replace(self, status=status, headline=sentence, details=(self.headline, *self.details), next=advice)
+        fields: Json = TOPICS[self.id]._asdict() | {"chapter": self.chapter, "options": {}, "is_unsettled": False}
+        details = (self.headline, *self.details)
+        return replace(self, status=status, headline=sentence, details=details, next=advice, **fields | more)
+
+    @property
+    def page(self) -> str:
+        """In a report."""
+        return f"{'reference/checks' if self.status == 'not run' else self.chapter}.html"
 
     def in_a_summary(self) -> Json:
         """One of `checks` in summary.json, whose `headline` is the whole text."""
-        page = "reference/checks" if self.status == "not run" else self.chapter
-        about = {"id": self.id, "model": self.model, "status": self.status, "headline": self.text, "next": self.next}
-        effect = self.effect and self.effect.to_json()
-        return about | {"effect": effect, "limit": self.limit, "page": f"{page}.html", "sentences": self.sentences}
+        said = {"id": self.id, "model": self.model, "status": self.status, "about": self.about}
+        said |= {"class": self.of_class, "headline": self.text, "next": self.next, "page": self.page}
+        return said | {
+            "effect": self.effect and self.effect.to_json(),
+            "limit": self.limit,
+            "sentences": self.sentences,
+        }
 
 
 def gravest(statuses: Iterable[Status]) -> Status:

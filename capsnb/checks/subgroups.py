@@ -1,5 +1,6 @@
 """Does it work for everyone, and does it hold on data from elsewhere?"""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,36 +9,43 @@ from capsnb.checks.calibration import missed_error_limit
 from capsnb.checks.errors import absent, compared, missed_target
 from capsnb.checks.gaps import Gap, judged
 from capsnb.checks.leak import copies_status
+from capsnb.checks.ranking import areas_compared, is_lower
 from capsnb.checks.record import Check
 from capsnb.data.tables.subgroups import FEWEST_PATIENTS, RARE
-from capsnb.evidence import Evidence
+from capsnb.evidence import Evidence, Run
+from capsnb.metrics import Measures
 from capsnb.metrics.decision import confidence
-from capsnb.results import by_source, by_subgroup, measured
+from capsnb.results import by_source, by_subgroup, measured, unset
 from capsnb.results.models import masks
-from capsnb.runtime.messages import listed, option
+from capsnb.runtime.messages import listed, option, percent
 from capsnb.selection import cases, subgroups_of
 
 
 def weak_subgroup(study: Evidence, name: str) -> Check:
     """Each subgroup against the other test rows."""
-    runs, noun = study.core()[name], cases(study)
-    gaps, blind = list[Gap](), list[str]()
+    noun, at_one_threshold = cases(study), unset.compared(study)[name]
+    runs, gaps, blind = at_one_threshold.whole.runs, list[Gap](), list[str]()
     for (column, value), mask in masks(study).items():
-        own, others = by_subgroup(study)[name][column, value], [run.test.where(~mask) for run in runs]
-        where = f"where {column} is “{value}”"
-        remedy = f"Don't rely on it {where}. Find out what differs there, and add such {noun} to training."
-        gaps += compared(study, runs[0], own, others, (where, "elsewhere"), remedy)
+        own, others = (
+            at_one_threshold.subgroups[column, value],
+            [replace(run, test=run.test.where(~mask)) for run in runs],
+        )
+        places = f"where {column} is “{value}”", "elsewhere"
+        remedy = f"Don't rely on it {places[0]}. Find out what differs there, and add such {noun} to training."
+        found = _gaps(study, by_subgroup(study)[name][column, value], own, others, places, remedy)
+        gaps += [replace(gap, fields={"gist": f"uneven by {column}"}) for gap in found]
         if value == RARE:
             blind.append(f"Values of {column} with under {FEWEST_PATIENTS} patients or cases were judged together.")
         elif missing := [one for one in absent(study, own) if one not in absent(study, measured(study)[name])]:
-            blind.append(f"There are no {noun} of {listed(missing)} {where}.")
+            blind.append(f"There are no {noun} of {listed(missing)} {places[0]}.")
     if not gaps:
         why = "No subgroup has test rows that can be compared with the rest."
         why = why if subgroups_of(study).columns else "There are no columns such as site, sex or age to look at."
         return Check("weak-subgroup", name, "not run", why, "Add such columns to the table.")
     check = judged(study, "weak-subgroup", name, gaps)
     if blind and check.status == "ok":
-        return check.doubted(blind[0], f"Test more such {noun}, or leave that column out with {option('by')}.")
+        advice = f"Test more such {noun}, or leave that column out with {option('by')}."
+        return check.doubted(blind[0], advice, about="test", gist="a subgroup is untested")
     return check
 
 
@@ -51,18 +59,45 @@ def external_drop(study: Evidence, name: str) -> list[Check]:
 
 def _drop(study: Evidence, name: str, source: str) -> Check:
     external, noun, where = study.external()[source], cases(study), f"in “{source}”"
-    runs, own, usual = external.models[name], by_source(study)[name][source], measured(study)[name].tests
+    runs, own, at_one_threshold = external.models[name], by_source(study)[name][source], unset.compared(study)[name]
     remedy = f"Don't use it on {noun} like these. Train on some from there, and test on others from there."
-    gaps = [*compared(study, runs[0], own, usual, (where, "in its own test set"), remedy)]
+    places, usual = (where, "in its own test set"), at_one_threshold.whole
+    gaps = _gaps(study, own, at_one_threshold.sources[source], usual.runs, places, remedy)
     gaps += [*missed_target(study, own, f" {where}"), *missed_error_limit(study, name, source)]
+    if own.decision.index is not None and not is_lower(*(one["roc_auc", own.decision.index] for one in (own, usual))):
+        remedy = (
+            f"It ranks the {noun} as well there, but its scores are shifted. Make a new setup on {noun} from there."
+        )
+        gaps = [
+            replace(gap, remedy=remedy, fields={"about": "setting", "gist": "shifted on other data"}) for gap in gaps
+        ]
+    else:
+        gaps = [replace(gap, fields={}) for gap in gaps]
     check = judged(study, "external-drop", name, gaps, "Nothing. Check again for each new source.")
     if check.status == "problem" and runs[0].has_risks:
         sure = np.mean([confidence(run.test, run.kind).mean() for run in runs])
-        check = check.doubted(f"On average it is {sure:.0%} sure there.", remedy)
+        check = check.doubted(f"On average it is {percent(float(sure))} sure there.", remedy)
     if missing := absent(study, own):
-        check = check.doubted(f"“{source}” has no {listed(missing)}.", f"Test on {noun} of every class from there.")
+        advice = f"Test on {noun} of every class from there."
+        check = check.doubted(f"“{source}” has no {listed(missing)}.", advice, about="test", gist="a class is untested")
     if external.copies:
         sentence = f"Of the {noun} of “{source}”, {external.copies:,} are in the main data too."
         status = copies_status(external.copies, own.rows)
-        check = check.doubted(sentence, f"Test on {noun} that are truly from elsewhere.", status)
+        check = check.doubted(
+            sentence, f"Test on {noun} that are truly from elsewhere.", status, about="test", gist="the test leaks"
+        )
     return replace(check, details=(*check.details, *external.notes))
+
+
+def _gaps(
+    study: Evidence,
+    own: Measures,
+    at_one_threshold: Measures,
+    others: Sequence[Run],
+    places: tuple[str, str],
+    remedy: str,
+) -> list[Gap]:
+    """With no threshold chosen, the areas count too. They can't see that all of one set's scores are shifted."""
+    errors = compared(study, others[0], at_one_threshold, [run.test for run in others], places, remedy)
+    is_unset = study.core()[others[0].name][0].is_unset
+    return [*(areas_compared(study, own, others, places, remedy) if is_unset else ()), *errors]

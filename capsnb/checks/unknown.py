@@ -15,6 +15,8 @@ def unknown_input(study: Evidence, name: str) -> Check:
         {source: one for (model, source), one in untaught.measured(study).items() if model == name},
         cases(study),
     )
+    if not sets and study.questions > 1:
+        return Check("unknown-input", name, "not run", "This check needs one class for each image.")
     if not sets:
         why = f"There are no scores on {noun} of something that it was never taught."
         return Check(
@@ -31,4 +33,4 @@ def unknown_input(study: Evidence, name: str) -> Check:
         min((one.roc_auc for one in sets.values()), key=lambda one: one.value),
     )
     sentence = f"Its confidence tells them from known {noun} with a ROC area of {area:.2f}."
-    return check.doubted(sentence, remedy, "caution" if area.value < TELLS_APART else check.status)
+    return check.doubted(sentence, remedy, "caution" if area.value < TELLS_APART else "ok")

@@ -12,7 +12,7 @@ from capsnb.options import FILES, Options
 from capsnb.runtime.errors import InputError
 
 
-@with_flags(FILES, "size")
+@with_flags(FILES, "size", "setup")
 def predict(
     context: typer.Context,
     model: Annotated[Path, typer.Argument(help="A .keras, .h5, .onnx or .tflite file, or a SavedModel's folder.")],

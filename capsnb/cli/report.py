@@ -32,5 +32,6 @@ def report(
         from capsnb.reporting.builder import build
         from capsnb.study import Study
 
-        studies = "core" if studies is None else studies
-        print(build(Study(**options), studies, out, "auto" if workers is None else workers, scheduler, submit))
+        again = options | ({"studies": studies} if studies else {}) | {"out": out}
+        studies, spread = "core" if studies is None else studies, "auto" if workers is None else workers
+        print(build(Study(**options), studies, out, spread, scheduler, submit, again))

@@ -26,17 +26,18 @@ def evaluate(
     if as_json:
         print(json.dumps(summary, indent=1, allow_nan=False))
     else:
-        _show(summary)
+        _show(summary, {"scores": files} | typed(context))
 
 
-def _show(summary: Json) -> None:
+def _show(summary: Json, options: Json) -> None:
     from rich.console import Console
     from rich.table import Column
     from rich.table import Table as Grid
 
-    from capsnb.checks import in_lines
+    from capsnb.checks.terminal import in_lines
     from capsnb.evidence import score_in_words
     from capsnb.metrics.measures import RATES
+    from capsnb.runtime.commands import to_paste
     from capsnb.study.summary import HEADLINES, written
     from capsnb.verdicts import Finding
 
@@ -55,7 +56,7 @@ def _show(summary: Json) -> None:
     kinds = f"with {len(data['classes']):,} findings" if has_several else f"in {len(data['classes']):,} classes"
     lines = [f"{tested:,} test rows {kinds}.", *data["notes"]]
     lines += [f"Warning: {warning}" for warning in data["warnings"]]
-    for line in (*lines, "", *in_lines(summary["answer"], summary["checks"])):
+    for line in lines:
         print(plain(line))
     rows = [
         [title, *(written(model[key]) for model in models.values())] for key, title in HEADLINES.items() if key in first
@@ -70,11 +71,13 @@ def _show(summary: Json) -> None:
         ]
         table(f"By class: {name}", ["class", "rows", *RATES], rows)
         if has_several:
+            words = summary["answer"]["in_words"] if name == summary["answer"]["model"] else {}
+            ranked = sorted(model["per_class"].items(), key=lambda one: -(one[1]["roc_auc"]["value"] or 0))
             rows = [
-                [label, score_in_words(row["threshold"]), written(row["roc_auc"])]
-                for label, row in model["per_class"].items()
+                [label, score_in_words(row["threshold"]), written(row["roc_auc"], "-"), words.get(label, "")]
+                for label, row in ranked
             ]
-            table(f"Thresholds and areas: {name}", ["finding", "threshold", "ROC area"], rows)
+            table(f"Thresholds and areas: {name}", ["finding", "threshold", "ROC area", ""], rows)
         for note in (
             *([] if has_several else [model["decision"]["text"]]),
             *model["notes"],
@@ -90,3 +93,10 @@ def _show(summary: Json) -> None:
     for name, model in models.items():
         for other, gap in model["roc_auc_minus"].items():
             print(plain(f"The ROC area of {name} minus that of {other} is {written(gap)}."))
+    answer = summary["answer"]  # which comes last, so that it is what stays on the screen
+    for line in (
+        "",
+        *(answer["operating_points"] if has_several else ()),
+        *in_lines(answer, summary["checks"], to_paste(answer["options"], options)),
+    ):
+        print(plain(line))

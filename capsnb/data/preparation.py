@@ -10,6 +10,7 @@ import numpy as np
 from capsnb.data.dataset import Dataset, hashes_of
 from capsnb.data.images.scale import UNSETTLED, Scale
 from capsnb.runtime.errors import InputError
+from capsnb.specs import Json
 
 CHUNK = 1000  # images read at a time
 SPLIT_TAKEN_ON_TRUST = (
@@ -47,9 +48,12 @@ def preparation_of(model: object) -> Preparation | None:
     return found if isinstance(found, Preparation) else None
 
 
-def scale_of(models: Iterable[object]) -> Scale:
-    """The one that these models were trained with, as far as they know it."""
+def scale_of(models: Iterable[object], setup: Json | None = None) -> Scale:
+    """The one that these models were trained with or set up for, as far as that is known."""
     scales = [found.scale for found in map(preparation_of, models) if found]
+    scales += [
+        Scale.from_json(one["images"]["scale"]) for one in (setup or {}).get("models", {}).values() if one["images"]
+    ]
     shared = reduce(Scale.completed_by, scales, UNSETTLED)
     if any(scale.completed_by(shared) != shared for scale in scales):
         raise InputError("These models were trained with different depths or windows. Test them apart.")

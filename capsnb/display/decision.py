@@ -14,7 +14,7 @@ from capsnb.metrics.decision import from_zero_to_one
 from capsnb.metrics.order import sample
 from capsnb.results import measured
 from capsnb.runtime.book import book_folder
-from capsnb.selection import best_model, class_to_show, require, scored_run, subgroups_of
+from capsnb.selection import best_model, class_to_show, questions, require, scored_run, subgroups_of
 from capsnb.specs import Json
 
 MOST_ROWS, MOST_SCORES, MOST_SUBGROUPS = 50_000, 400_000, 40
@@ -22,19 +22,19 @@ MOST_ROWS, MOST_SCORES, MOST_SUBGROUPS = 50_000, 400_000, 40
 
 def explore_decision(study: Evidence, model: str | None = None) -> None:
     """Let the reader drag a threshold over the test scores of this model, or else of the best."""
-    questions, best = [], best_model(study) if study.by_finding() else None
-    for own in study.by_finding().values() or [study]:
+    offered, best = [], best_model(study) if study.by_finding() else None
+    for own in questions(study):
         run = scored_run(own, model or best, "Moving a threshold needs", best_first=True, risks=True)
         first = class_to_show(own, run)
         others = [] if len(own.classes) == 2 else [index for index in range(len(own.classes)) if index != first]
         kept = [first, *others][: max(MOST_SCORES // min(len(run.test.labels), MOST_ROWS), 1)]
-        questions += [_question(own, run.name, index) for index in kept if 0 < np.mean(run.test.labels == index) < 1]
-    require(questions, "Moving a threshold needs test rows of at least two classes")
+        offered += [_question(own, run.name, index) for index in kept if 0 < np.mean(run.test.labels == index) < 1]
+    require(offered, "Moving a threshold needs test rows of at least two classes")
     folder = book_folder() / "book" / "_static"
     html = Template((folder / "decision.html").read_text(encoding="utf-8")).substitute(
-        questions=escape(json.dumps(questions)),
-        choices="".join(f'<option value="{at}">{escape(one["name"])}</option>' for at, one in enumerate(questions)),
-        one_question="hidden" if len(questions) == 1 else "",
+        questions=escape(json.dumps(offered)),
+        choices="".join(f'<option value="{at}">{escape(one["name"])}</option>' for at, one in enumerate(offered)),
+        one_question="hidden" if len(offered) == 1 else "",
         script=(folder / "decision.js").read_text(encoding="utf-8"),
     )
     rows = f"a random {MOST_ROWS:,} of the test rows" if len(run.test.labels) > MOST_ROWS else "the test rows"

@@ -25,6 +25,7 @@ from capsnb.metrics.calibration import (
     reliability,
 )
 from capsnb.metrics.decision import by_top_score
+from capsnb.metrics.mending import with_its_risks
 from capsnb.metrics.resampling import source
 from capsnb.metrics.risks import Risks
 from capsnb.selection import class_to_show, once, risk_models, scored_run
@@ -78,7 +79,7 @@ def table(study: Evidence) -> pd.DataFrame:
 
 def plot(study: Evidence, ax: Where = None, *, model: str | None = None, temperature: float | None = None) -> Figure:
     """A model's reliability diagram as it is, and at this temperature or else the fitted one."""
-    run = _first_run(study, model)
+    run = with_its_risks(_first_run(study, model))
     return captioned(
         draw_before_and_after(run, temperature, ax),
         "Before and after scaling. Dots below the diagonal are overconfident, and dots above it are too modest.",
@@ -107,7 +108,7 @@ def plot_class(study: Evidence, ax: Where = None, *, of_class: str | None = None
     """The smooth calibration curve of a class, or else of the one that matters."""
     run = _first_run(study, model, best_first=True)
     index = class_to_show(study, run, of_class)
-    risks, name = Risks.of([run])[index], study.titles[index]
+    risks, name = Risks.of([with_its_risks(run)])[index], study.titles[index]
     stated = np.linspace(np.quantile(risks.risks, 0.002), np.quantile(risks.risks, 0.998), 80)
     true, (panels, panel) = risks.curve(stated), one_panel(ax, height=3.4)
     counts, edges = np.histogram(risks.risks, 40, (0, 1))
@@ -143,7 +144,7 @@ def findings(study: Evidence) -> list[Finding]:
         Claim(
             f"temperature-helps-{name}",
             f"{name} gives better probabilities after temperature scaling",
-            {name: list(map(by_top_score, runs))},  # whatever the threshold
+            {name: [by_top_score(with_its_risks(run)) for run in runs]},  # whatever the threshold
             _fall_in_brier_score,
             measure="the fall in its Brier score",
             unit="",

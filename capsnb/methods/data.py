@@ -22,6 +22,7 @@ from capsnb.drawing import (
     styled,
 )
 from capsnb.evidence import Evidence
+from capsnb.results.models import masks
 from capsnb.runtime.errors import choose
 from capsnb.selection import cases, pick_class, require, require_images
 from capsnb.specs import Json
@@ -29,7 +30,7 @@ from capsnb.verdicts import Finding
 
 STUDY, FROM_SCORES = None, True  # every report has it, and a summary holds its audit in place of findings
 MOST_CLASSES = 70  # a page's worth of pictures
-MOST_SKIPPED = 50
+MOST_SKIPPED, MOST_SHARES = 50, 6
 ORDERS = ("at random", "least like the mean", "darkest")
 
 
@@ -77,6 +78,21 @@ def leak_table(study: Evidence) -> pd.DataFrame:
         about_groups = f"The split is by {study.card.split}. It divides {divided}."
     caption = "Sets of duplicates, those that cross parts or labels, and the test images with a copy in another part."
     return number_table(rows, "duplicates", caption, about_groups)
+
+
+def cue_table(study: Evidence) -> pd.DataFrame:
+    """The commonest classes' shares in each subgroup of the test rows, for the check of shortcuts."""
+    subgroups = require(masks(study), "There are no columns such as site or scanner to look for a shortcut in")
+    labels = study.core()[study.models[0]][0].test.labels
+    shown = np.argsort(-np.bincount(labels), kind="stable")[:MOST_SHARES]
+    rows = {
+        subgroup: {"test rows": int(mask.sum())}
+        | {f"“{study.titles[at]}”": np.mean(labels[mask] == at) for at in shown}
+        for subgroup, mask in subgroups.items()
+    }
+    shares = list(next(iter(rows.values())))[1:]
+    caption = "The classes' shares in each subgroup. Where they differ much, the subgroup alone gives the class away."
+    return number_table(rows, ["column", "subgroup"], caption, formats=dict.fromkeys(shares, ".1%"))
 
 
 def plot(study: Evidence, ax: Where = None) -> Figure:

@@ -8,13 +8,16 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from capsnb import checks, results
+from capsnb.checks.errors import at_which_threshold
 from capsnb.drawing import Panels, Where, captioned, colours, draw_by_model, label, number_table, one_panel, styled
 from capsnb.evidence import TEST, Card, Evidence, Run
 from capsnb.metrics import Estimate, Measures
 from capsnb.metrics.confusion import always
+from capsnb.metrics.rates import Errors
 from capsnb.metrics.resampling import average
+from capsnb.results import unset
 from capsnb.runtime.messages import each_in_words
-from capsnb.selection import once, pick_class, require
+from capsnb.selection import best_model, once, pick_class, require
 from capsnb.verdicts import Finding
 
 STUDY, FROM_SCORES = "core", True
@@ -42,6 +45,21 @@ def answer(study: Evidence) -> str:
 def table(study: Evidence) -> pd.DataFrame:
     """Each model's accuracy, balanced accuracy and macro F1, and those of always answering the largest class."""
     return number_table(_against_baseline(study), "model", "With 95% intervals.", headings=MEASURES)
+
+
+def overfit_table(study: Evidence, model: str | None = None) -> pd.DataFrame:
+    """The share of each class that a model finds among its training rows, and among its test rows."""
+    runs = unset.compared(study)[model or best_model(study)].whole.runs
+    trained = require([run.training for run in runs if run.training], "The answers on the training rows are unknown")
+    parts = {"in training": Errors(trained), "in the test": Errors([run.test for run in runs])}
+    rows = {
+        name: {part: 1 - errors.missed(index).rate.value for part, errors in parts.items()}
+        for index, name in enumerate(study.classes)
+    }
+    caption = f"The share of each class that {runs[0].name} finds."
+    return number_table(
+        rows, "class", caption, *at_which_threshold(study, runs[0]), formats=dict.fromkeys(parts, ".1%")
+    )
 
 
 def plot(study: Evidence, ax: Where = None) -> Figure:

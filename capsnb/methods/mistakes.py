@@ -55,11 +55,16 @@ def table(study: Evidence) -> pd.DataFrame:
 
 
 def mistake_table(study: Evidence, model: str | None = None) -> pd.DataFrame:
-    """Every test row that a model's first seed gets wrong, with the one that it is surest of first."""
+    """Every test row that a model's first seed gets wrong, surest first. Grades go by how far off they are."""
     run = study.core()[pick_model(study, study.core(), model or best_model(study))][0]
     wrong, scores = _surest_first(run)
     frame = _listed(study, run, wrong, "predicted").assign(confidence=scores if run.has_risks else np.nan)
-    frame.attrs["caption"] = f"The mistakes of {run.name}, surest first. {rule_in_words(study, run.name)}"
+    order = "surest first" if run.has_risks else "in the table's order"
+    if ranks := run.decision.ranks:
+        off = np.take(ranks, run.test.predicted[wrong]) - np.take(ranks, run.test.labels[wrong])
+        frame = frame.assign(grades_off=off).iloc[np.argsort(-np.abs(off), kind="stable")].reset_index(drop=True)
+        order = "with the furthest from the truth first"
+    frame.attrs["caption"] = f"The mistakes of {run.name}, {order}. {rule_in_words(study, run.name)}"
     return frame
 
 

@@ -23,10 +23,11 @@ from capsnb.drawing import (
     one_panel,
     styled,
 )
-from capsnb.evidence import EVERY_DIGIT, Evidence, Run, score_in_words
+from capsnb.drawing.outcomes import draw_outcomes
+from capsnb.evidence import EVERY_DIGIT, USUAL_TARGET, Evidence, Run, score_in_words
 from capsnb.metrics import Estimate, Measures
 from capsnb.metrics.calibration import coverage_curve
-from capsnb.metrics.decision import at_its_decision, at_sensitivity, confidence, from_zero_to_one
+from capsnb.metrics.decision import at_sensitivity, confidence, from_zero_to_one
 from capsnb.metrics.measures import RATES, UNDEFINED
 from capsnb.metrics.operating import (
     Referral,
@@ -36,12 +37,23 @@ from capsnb.metrics.operating import (
 from capsnb.metrics.risks import net_benefit
 from capsnb.results import by_source, measured
 from capsnb.results.models import everywhere
+from capsnb.results.unset import at_other_decisions, costs
 from capsnb.runtime.messages import option
-from capsnb.selection import cases, class_to_show, once, require, risk_models, scored_models, scored_run
+from capsnb.selection import (
+    best_model,
+    cases,
+    class_to_show,
+    once,
+    pick_model,
+    require,
+    risk_models,
+    scored_models,
+    scored_run,
+)
 from capsnb.verdicts import Finding
 
 STUDY, FROM_SCORES = "core", True
-EXAMPLE_SENSITIVITY, EXAMPLE_ERROR = 0.9, 0.05  # shown where the user set none
+EXAMPLE_ERROR = 0.05  # shown where the user set none
 TEST_ROWS = "test rows"
 _NEED, _TO_REFER = "An operating point needs", "Passing on doubtful cases needs"
 _first_run = partial(scored_run, need=_NEED, best_first=True)
@@ -67,7 +79,7 @@ class OperatingPoint:
 def target(study: Evidence) -> tuple[str, float]:
     """The class and sensitivity that were asked for. Or else, as an example, the class that matters or the weakest."""
     name = study.classes[class_to_show(study, _first_run(study, None))]
-    return name, (study.options.sensitivity or {}).get(name, EXAMPLE_SENSITIVITY)
+    return name, (study.options.sensitivity or {}).get(name, USUAL_TARGET)
 
 
 def applies(study: Evidence) -> bool:
@@ -131,6 +143,60 @@ def plot(study: Evidence, ax: Where = None, *, model: str | None = None, max_err
     )
 
 
+def cost_table(study: Evidence, model: str | None = None) -> pd.DataFrame:
+    """Where no threshold was chosen: what each usual target would cost."""
+    name = _first_run(study, model).name
+    targets = (
+        require(costs(study).get(name), "The usual targets are shown for two classes, where no threshold is set") or {}
+    )
+    index = study.core()[name][0].decision.index or 0
+    rows = {
+        f"to find {share:.0%}": {
+            "threshold": measures.decision.threshold,
+            "sensitivity": measures["sensitivity", index],
+            "false_alarms": measures["specificity", index].scaled(-1, 1),
+            "precision": measures["precision", index],
+        }
+        for share, measures in targets.items()
+    }
+    headings = {
+        "threshold": "From a score of",
+        "sensitivity": "Found",
+        "false_alarms": "False alarms",
+        "precision": "Real alarms",
+    }
+    return number_table(
+        rows,
+        "target",
+        f"What it would cost to find more of “{study.titles[index]}”. False alarms are a share of those without it.",
+        "Real alarms are a share of all alarms.",
+        headings=headings,
+        formats=dict.fromkeys(headings, ".0%") | {"threshold": EVERY_DIGIT},
+    )
+
+
+def plot_outcomes(study: Evidence, ax: Where = None, *, model: str | None = None) -> Figure:
+    """What becomes of 1,000 cases like the test's. With no threshold chosen, that is at the usual target."""
+    name = pick_model(study, study.core(), model or best_model(study))
+    is_an_example = name in costs(study)
+    measures = costs(study)[name][USUAL_TARGET] if is_an_example else measured(study)[name]
+    index, matrix = class_to_show(study, measures.runs[0]), measures.confusion
+    found, title = matrix[index, index], study.titles[index]
+    missed, false = matrix[index].sum() - found, matrix[:, index].sum() - found
+    setting = f", if it is set to find {USUAL_TARGET:.0%}" if is_an_example else ""
+    return captioned(
+        draw_outcomes(
+            np.array([found, missed, false, measures.rows - found - missed - false]),
+            f"“{label(title)}” in 1,000 {cases(study)}{setting}",
+            ax,
+        ),
+        f"Each dot is one of 1,000 {cases(study)} like those tested.",
+        f"Where “{title}” is rarer, more of the alarms are false.",
+        title=f"Outcomes of {name} for {title}",
+        of=study,
+    )
+
+
 def plot_predictive_values(
     study: Evidence, ax: Where = None, *, prevalence: float = 0.1, model: str | None = None
 ) -> Figure:
@@ -190,9 +256,8 @@ def _points(study: Evidence, model: str) -> dict[str, OperatingPoint]:
     name, share = target(study)
     index, places = study.classes.index(name), {TEST_ROWS: measured(study)[model], **by_source(study)[model]}
     if not (study.options.sensitivity or study.options.threshold):
-        example = at_sensitivity(study.core()[model][0], index, share)
-        elsewhere = (example.tested_on(at_its_decision(example, one.tests[0])) for one in list(places.values())[1:])
-        places = {where: Measures([run]) for where, run in zip(places, (example, *elsewhere), strict=True)}
+        example = at_other_decisions(study, [at_sensitivity(study.core()[model][0], index, share)])
+        places = {TEST_ROWS: example.whole, **example.sources}
     return {where: OperatingPoint.of(measures, index) for where, measures in places.items()}
 
 

@@ -4,11 +4,14 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from capsnb import checks
+from capsnb.checks.errors import at_which_threshold
 from capsnb.drawing import (
+    Panels,
     Where,
     captioned,
     colours,
@@ -21,7 +24,7 @@ from capsnb.drawing import (
 )
 from capsnb.evidence import Choice, Evidence
 from capsnb.metrics import Estimate, Measures
-from capsnb.results import Subgroup, by_source, by_subgroup, measured
+from capsnb.results import Subgroup, by_source, by_subgroup, measured, unset
 from capsnb.runtime.errors import choose
 from capsnb.runtime.messages import listed, option
 from capsnb.selection import best_model, class_to_show, once, pick_model, require, rule_in_words, subgroups_of
@@ -116,6 +119,40 @@ def plot(
     )
 
 
+@styled
+def plot_compared(
+    study: Evidence, ax: Where = None, *, model: str | None = None, of_class: str | None = None
+) -> Figure:
+    """What the checks compare in each subgroup and source: a class's share found, its false alarms and its area."""
+    model = pick_model(study, study.core(), model or best_model(study))
+    at_one_threshold, own = unset.compared(study)[model], _with_sources(study)[model]
+    index = class_to_show(study, study.core()[model][0], of_class)
+    places = [at_one_threshold.whole, *at_one_threshold.subgroups.values(), *at_one_threshold.sources.values()]
+    columns = {
+        "Found": [measures["sensitivity", index] for measures in places],
+        "False alarms": [measures["specificity", index].scaled(-1, 1) for measures in places],
+        "ROC area": [measures["roc_auc", index] for measures in own.values()],
+    }
+    columns = {title: values for title, values in columns.items() if np.isfinite(values[0].value)}
+    require(columns, f"There are no test rows of “{study.titles[index]}” to compare")
+    panels = Panels(ax, 1, len(columns), height=min(1.1 + 0.24 * len(own), 30), sharey=True)
+    for panel, (title, values) in zip(panels.axes, columns.items(), strict=True):
+        _draw_dots(panel, list(own), values, model)
+        panel.set_title(title)
+        panel.locator_params("x", nbins=3)
+        if title != "ROC area":
+            panel.xaxis.set_major_formatter(PercentFormatter(1))
+    _name_rows(panels.axes[0], {key: measures.support[index] for key, measures in own.items()})
+    return captioned(
+        panels.figure,
+        f"“{study.titles[index]}” in each subgroup, with its number of cases.",
+        "The dotted lines are for all the test rows, and the others are 95% intervals.",
+        *(at_which_threshold(study, places[0].runs[0]) or [_rule(study, model)]),
+        title=f"{study.titles[index]} by subgroup, as the checks compare {model}",
+        of=study,
+    )
+
+
 def plot_sources(study: Evidence, ax: Where = None, *, model: str | None = None) -> Figure:
     """Each class's sensitivity on the test rows and on each other source."""
     require(study.external(), f"There is no data from another source. Give some with {option('external')}")
@@ -155,17 +192,25 @@ def findings(study: Evidence) -> list[Finding]:
 def draw_subgroups(rows: Mapping[Subgroup, tuple[Estimate, int]], title: str, model: str, ax: Where = None) -> Figure:
     """A dot on its interval for each subgroup, and a dotted line through the first."""
     panels, panel = one_panel(ax, height=min(1.2 + 0.24 * len(rows), 30))
-    values = [estimate for estimate, _ in rows.values()]
-    draw_estimates(panel, range(len(rows)), values, colours([model])[model])
-    panel.axvline(values[0].value, color="#222222", linestyle=":", linewidth=1)
-    names = [f"{label(column, 14)}: {label(value, 26)} ({count:,})" for (column, value), (_, count) in rows.items()]
-    panel.set_yticks(range(len(rows)), names)
-    for place in np.flatnonzero(np.diff(pd.factorize(pd.Series([column for column, _ in rows]))[0])):
-        panel.axhline(place + 0.5, color="#bbbbbb", linewidth=0.6)
-    panel.set(xlim=(-0.02, 1.02), ylim=(len(rows) - 0.5, -0.5), xlabel=label(title, 50), title=label(model))
+    _draw_dots(panel, list(rows), [estimate for estimate, _ in rows.values()], model)
+    _name_rows(panel, {subgroup: count for subgroup, (_, count) in rows.items()})
+    panel.set(xlim=(-0.02, 1.02), xlabel=label(title, 50), title=label(model))
     panel.set_xticks(np.linspace(0, 1, 5))
     panel.xaxis.set_major_formatter(PercentFormatter(1))
     return panels.figure
+
+
+def _draw_dots(panel: Axes, subgroups: list[Subgroup], values: list[Estimate], model: str) -> None:
+    draw_estimates(panel, range(len(values)), values, colours([model])[model])
+    panel.axvline(values[0].value, color="#222222", linestyle=":", linewidth=1)
+    for place in np.flatnonzero(np.diff(pd.factorize(pd.Series([column for column, _ in subgroups]))[0])):
+        panel.axhline(place + 0.5, color="#bbbbbb", linewidth=0.6)
+    panel.set_ylim(len(values) - 0.5, -0.5)
+
+
+def _name_rows(panel: Axes, counts: Mapping[Subgroup, int]) -> None:
+    names = [f"{label(column, 14)}: {label(value, 26)} ({count:,})" for (column, value), count in counts.items()]
+    panel.set_yticks(range(len(counts)), names)
 
 
 def _rule(study: Evidence, model: str | None = None) -> str:

@@ -8,7 +8,7 @@ from math import ceil, floor, isfinite, log, log10, nan
 import numpy as np
 from scipy.special import expit, logit
 
-from capsnb.evidence import Run, Scored
+from capsnb.evidence import Decision, Run, Scored
 from capsnb.metrics.calibration import probabilities
 from capsnb.metrics.intervals import rate_interval
 from capsnb.options import Kind
@@ -84,7 +84,11 @@ def at_its_decision(run: Run, other: Scored) -> Scored:
 
 
 def at_threshold(run: Run, index: int, threshold: float) -> Run:
-    run = replace(run, decision=replace(run.decision, rule="threshold", index=index, threshold=threshold))
+    return with_decision(run, replace(run.decision, rule="threshold", index=index, threshold=threshold))
+
+
+def with_decision(run: Run, decision: Decision) -> Run:
+    run = replace(run, decision=decision)
     return _each_part(run, lambda part: at_its_decision(run, part))
 
 

@@ -85,7 +85,9 @@ class Estimate:
         """The value and the two ends, in this format or a finer one."""
         for finer in _ever_finer(spec or ".3f"):
             value, low, high = (format(x, finer) for x in (self.value, self.low, self.high))
-            if low != high or not self.high - self.low > 1e-9:  # or else rounding would hide the doubt
+            hides_the_doubt = low == high and self.high - self.low > 1e-9
+            seems_whole = finer.endswith("%") and 1e-9 < self.value < 1 - 1e-9 and float(value[:-1]) in (0, 100)
+            if not (hides_the_doubt or seems_whole):
                 break
         return value, low, high
 

@@ -12,10 +12,11 @@ from capsnb.metrics.areas import area_size, roc_areas
 from capsnb.metrics.calibration import calibration_estimates, wrong_label_share
 from capsnb.metrics.confusion import F_SCORES, Counts, confusion_matrix
 from capsnb.metrics.curves import AREAS, class_area_draws, half_total_error_draws, ranked
-from capsnb.metrics.decision import answered
+from capsnb.metrics.decision import answered, by_top_score
 from capsnb.metrics.estimate import Estimate
 from capsnb.metrics.grades import by_distance, quadratic_kappa
 from capsnb.metrics.intervals import drawn_rate, rate_interval
+from capsnb.metrics.mending import Mending, log_loss, mend, with_its_risks
 from capsnb.metrics.rates import Errors, balanced_accuracy
 from capsnb.metrics.resampling import Size, average
 from capsnb.metrics.risks import Risks, benefit_at_the_decision
@@ -113,7 +114,9 @@ class Measures:
             case _ if name in ("temperature", *CALIBRATION):
                 return self._calibration[name] if has_risks else UNDEFINED
             case "wrong_labels":
-                return wrong_label_share(self.runs[0]) if has_risks else UNDEFINED
+                return wrong_label_share(self.judge_of_labels) if has_risks else UNDEFINED
+            case "log_loss":
+                return log_loss(self.stated) if has_risks else UNDEFINED
         raise KeyError(name)
 
     def _of_class(self, name: str, index: int) -> Estimate:
@@ -223,12 +226,33 @@ class Measures:
 
     @cached_property
     def _calibration(self) -> dict[str, Estimate]:
-        temperature, found = calibration_estimates(self.runs)
+        temperature, found = calibration_estimates(self.stated)
         return found | {"temperature": Estimate(temperature)}
 
     @cached_property
     def risks(self) -> list[Risks]:
-        return Risks.of(self.runs)
+        return Risks.of(self.stated)
+
+    @cached_property
+    def stated(self) -> list[Run]:
+        """Its seeds, with the risks that they state in place of their scores."""
+        return list(map(with_its_risks, self.runs))
+
+    @cached_property
+    def mending(self) -> Mending | None:
+        """Of the first seed's risks. None if it has none, or if a setup has settled them."""
+        return mend(self.runs[0]) if self.has_risks and not self.decision.is_frozen else None
+
+    @cached_property
+    def mended(self) -> "Measures | None":
+        """Those of the risks that the map gives, whether or not it was kept."""
+        return Measures([self.mending.tried]) if self.mending else None
+
+    @property
+    def judge_of_labels(self) -> Run:
+        """Scores for two classes can all lie to one side of 0.5, which casts no doubt on a label."""
+        is_mended = len(self.support) == 2 and self.mending and self.mending.risk_map
+        return by_top_score(self.mending.tried if self.mending and is_mended else self.stated[0])
 
 
 def _area(name: str, draws: np.ndarray, size: Size) -> Estimate:

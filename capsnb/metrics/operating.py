@@ -26,7 +26,7 @@ class Referral:
     answered: Estimate
     error: Estimate  # among those answered
     cases: int  # that are answered
-    chosen_on: str  # "validation" or "test"
+    chosen_on: str  # "validation", "test" or "earlier"
 
 
 def threshold_to_answer(sureness: np.ndarray, correct: np.ndarray, max_error: float) -> float:
@@ -44,9 +44,11 @@ def referral(run: Run, max_error: float) -> Referral:
     on_chooser, at_home, tested = (confidence(part, run.kind) for part in (chooser, home.test, run.test))
     exact = threshold_to_answer(on_chooser.astype(np.float32), chooser.correct, max_error)
     threshold, groups = shortest(exact, np.r_[on_chooser, at_home]), run.test.groups
+    chosen_on = "test" if chooser is home.test else "validation"
+    if home.decision.is_frozen:
+        threshold, chosen_on = home.decision.referral_threshold, "earlier"
     answered = tested.astype(np.float32) >= np.float32(threshold)
     error = rate_interval(np.where(answered, ~run.test.correct, nan), groups=groups)
-    chosen_on = "test" if chooser is home.test else "validation"
     return Referral(max_error, threshold, rate_interval(answered, groups=groups), error, int(answered.sum()), chosen_on)
 
 

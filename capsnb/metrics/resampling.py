@@ -218,7 +218,12 @@ def folds(run: Run) -> list[tuple[Scored, np.ndarray]]:
     test = run.test
     if run.validation is not None and has_validation(run):
         return [(run.validation, np.ones(len(test.labels), bool))]
-    unit, labels = units(test)
+    return left_out_in_turn(test, 2)
+
+
+def left_out_in_turn(scored: Scored, parts: int) -> list[tuple[Scored, np.ndarray]]:
+    """For each part, the other rows and its own mask. Classes are dealt evenly, and groups stay whole."""
+    unit, labels = units(scored)
     by_class = np.lexsort([np.random.default_rng(0).random(len(labels)), labels])
-    half = (np.argsort(by_class) % 2 == 0)[unit]
-    return [(test.where(~mask), mask) for mask in (half, ~half)]
+    part = (np.argsort(by_class) % parts)[unit]
+    return [(scored.where(part != one), part == one) for one in range(parts)]

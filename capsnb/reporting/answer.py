@@ -1,93 +1,83 @@
 """The answer and the checks in summary.json, as HTML for a report's first page or a notebook."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from html import escape
 from urllib.parse import quote
 
-from capsnb.checks.record import HEADINGS, QUESTIONS, by_status
+from capsnb.checks.record import HEADINGS, QUESTIONS, by_status, headline_of
+from capsnb.checks.terminal import reason_of
 from capsnb.drawing.style import STATUS_COLOURS
-from capsnb.metrics import Estimate
+from capsnb.runtime.messages import spells_flags
 from capsnb.specs import Json
 from capsnb.verdicts.records import NOTHING
 
-_FOLDED = ("ok", "not run")
 _LEAST, _MOST, _WIDTH = -1.0, 4.0, 100  # of a check's picture: in serious gaps, and in pixels
 PICTURES = "Each small picture shows a gap and its 95% interval. To pass, the line must end within the green."
 
 
-def answer_html(answer: Json) -> str:
+def answer_html(answer: Json, command: str = "", links: bool = True) -> str:
+    """The verdict, the reason that decided it and the first thing to do."""
+    html = f'<p class="capsnb-verdict"><strong>{escape(answer["verdict"])}</strong></p>'
+    for cause in answer["causes"][:1]:
+        html += f"<p><strong>Why:</strong> {_reason(cause)}{_link(cause) if links else ''}</p>"
+    if answer["next"] != NOTHING:
+        html += f"<p><strong>Do this first:</strong> {escape(answer['next'])}</p>"
+    if command:
+        opening = "" if command.startswith("capsnb ") else f"Add to your {'command' if spells_flags() else 'call'}: "
+        html += f'<p class="capsnb-command">{opening}<code>{escape(command)}</code></p>'
     style = f"border-left:6px solid {STATUS_COLOURS[answer['status']]};padding:.3em .8em"
+    return f'<div class="capsnb-answer" style="{style}">{html}</div>'
+
+
+def figures_html(answer: Json) -> str:
+    """How good the model is, and by which rule it answers."""
     rule = escape(" ".join([answer["decision"], *answer["operating_points"]]))
-    opening = f"<p><strong>{escape(answer['verdict'])}</strong> {escape(answer['text'])}</p>"
-    return f'<div class="capsnb-answer" style="{style}">{opening}<p><small>{rule}</small></p></div>'
+    return f"<p>{escape(answer['text'])}</p><p><small>{rule}</small></p>"
 
 
-def checks_html(checks: Sequence[Json], models: Sequence[str | None], links: bool = True, folded: bool = True) -> str:
-    """The checks of these models, where None is the data. If `folded`, all but the gist is a click away."""
-    sections = []
-    for status, found in by_status(checks, models).items():
-        items = "".join(_item(check, links, folded) for check in found)
-        title = f"{_badge(status, f'{HEADINGS[status]}: {len(found)}')}"
-        opened = "" if folded and status in _FOLDED else " open"
-        sections.append(f'<details class="capsnb-checks"{opened}><summary>{title}</summary><ul>{items}</ul></details>')
-    return "".join(sections)
+def causes_html(answer: Json, links: bool = True) -> str:
+    """Those after the first, each with its next step."""
+    items = "".join(
+        f'<li style="border-left:3px solid {STATUS_COLOURS[cause["status"]]}">'
+        f"{badge(cause['status'], cause['status'])} {_reason(cause)}{_advice(cause)}{_link(cause) if links else ''}</li>"
+        for cause in answer["causes"][1:]
+    )
+    return items and f'<div class="capsnb-checks capsnb-causes"><ul>{items}</ul></div>'
 
 
-def findings_table(summary: Json, pages: Mapping[str, str] | None = None) -> str:
-    """With several findings in an image: which can be relied on, which can't, and for whom. Each may link its page."""
-    name, rows = summary["answer"]["model"], []
-    model = summary["models"][name]
-    for finding, status in summary["answer"]["by_finding"].items():
-        rates, own = model["per_class"][finding], [one for one in summary["checks"] if one["class"] == finding]
-        faults = [
-            one["id"].replace("-", " ")
-            for one in own
-            if one["status"] == status != "ok" and one["model"] in (None, name)
-        ]
-        cells = [
-            f'<a href="{quote(pages[finding])}.html">{escape(finding)}</a>' if pages else escape(finding),
-            _badge(status, status) + (f" {', '.join(dict.fromkeys(faults))}" if faults else ""),
-            *(_percent(rates[key]) for key in ("sensitivity", "precision")),
-            *(_percent(found["per_class"].get(finding, {}).get("sensitivity")) for found in model["external"].values()),
-            *([escape(_found_least(model["subgroups"], finding))] if model["subgroups"] else []),
-        ]
-        rows.append(f"<tr><td>{'</td><td>'.join(cells)}</td></tr>")
-    titles = ["Finding", "Checks", "Found", "Real alarms", *(f"Found in {source}" for source in model["external"])]
-    titles += ["Found least often where"] if model["subgroups"] else []
-    head = f"<tr><th>{'</th><th>'.join(map(escape, titles))}</th></tr>"
-    return f'<div class="capsnb-table capsnb-findings" tabindex="0"><table>{head}{"".join(rows)}</table></div>'
+def checks_html(checks: Sequence[Json], models: Sequence[str | None], links: bool = True) -> str:
+    """Every check of these models, where None is the data. Each status is a click away."""
+    return "".join(
+        f'<details class="capsnb-checks"><summary>{badge(status, f"{HEADINGS[status]}: {len(found)}")}</summary>'
+        f"<ul>{''.join(_item(check, links) for check in found)}</ul></details>"
+        for status, found in by_status(checks, models).items()
+    )
 
 
-def _percent(estimate: Json | None) -> str:
-    return "–" if not estimate or estimate["value"] is None else f"{estimate['value']:.0%}"
+def badge(status: str, text: str) -> str:
+    style = f"color:white;background:{STATUS_COLOURS[status]};border-radius:4px;padding:1px 8px;white-space:nowrap"
+    return f'<strong style="{style}">{escape(text)}</strong>'
 
 
-def _found_least(subgroups: Json, finding: str) -> str:
-    """The subgroup whose rate is most surely low, beside the best value of the same column."""
-    rates = {
-        (column, value): Estimate.from_json(found["per_class"][finding]["sensitivity"])
-        for column, values in subgroups.items()
-        for value, found in values.items()
-        if finding in found["per_class"]
-    }
-    if not rates:
-        return ""
-    column, value = min(rates, key=lambda key: rates[key].high)
-    best = max((key for key in rates if key[0] == column), key=lambda key: rates[key].low)
-    if rates[column, value].high >= rates[best].low:
-        return "no clear difference"
-    return f"{column} is {value}: {rates[column, value].value:.0%}, against {rates[best].value:.0%} for {best[1]}"
+def _reason(cause: Json) -> str:
+    return escape(" ".join([reason_of(cause), *(cause["details"] if len(cause["classes"]) < 2 else ())]))
 
 
-def _item(check: Json, links: bool, folded: bool) -> str:
-    gist, *rest = check["sentences"]
-    advice = escape(check["next"])
-    advice = "" if check["next"] == NOTHING else f' <span class="capsnb-next"><strong>Next:</strong> {advice}</span>'
-    link = f' <a href="{quote(check["page"])}">See the evidence.</a>' if links else ""
-    line = f"{_picture(check)}<strong>{escape(QUESTIONS[check['id']])}</strong> {escape(gist)}"
-    more = f"{escape(' '.join(rest))}{advice}{link}"
-    body = f"<details><summary>{line}</summary><p>{more}</p></details>" if folded else f"{line} {more}"
-    return f'<li data-check="{check["id"]}" style="border-left:3px solid {STATUS_COLOURS[check["status"]]}">{body}</li>'
+def _advice(check: Json) -> str:
+    advice = f' <span class="capsnb-next"><strong>Next:</strong> {escape(check["next"])}</span>'
+    return "" if check["next"] == NOTHING else advice
+
+
+def _link(check: Json) -> str:
+    if check["status"] == "not run":
+        return f' <a href="{quote(check["page"])}">How it works.</a>'
+    return f' <a href="{quote(check["page"])}#evidence-{check["id"]}">See the evidence.</a>'
+
+
+def _item(check: Json, links: bool) -> str:
+    line = f"{_picture(check)}<strong>{escape(QUESTIONS[check['id']])}</strong> {escape(headline_of(check))}"
+    line += _advice(check) + (_link(check) if links else "")
+    return f'<li data-check="{check["id"]}" style="border-left:3px solid {STATUS_COLOURS[check["status"]]}">{line}</li>'
 
 
 def _picture(check: Json) -> str:
@@ -104,8 +94,3 @@ def _picture(check: Json) -> str:
         f'<path d="M-4 0H{limit}V16H-4Z" fill="#d3ebe1"/><path d="M{low} 8H{high}" stroke="{ink}" stroke-width="2"/>'
         f'<circle cx="{value}" cy="8" r="3.5" fill="{ink}"/></svg>'
     )
-
-
-def _badge(status: str, text: str) -> str:
-    style = f"color:white;background:{STATUS_COLOURS[status]};border-radius:4px;padding:1px 8px"
-    return f'<strong style="{style}">{escape(text)}</strong>'

@@ -1,13 +1,14 @@
 """A report on one data set, or on tables of scores."""
 
+import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from capsnb import checks, methods
-from capsnb.checks import each_finding
+from capsnb import methods, setups
+from capsnb.checks.terminal import in_lines
 from capsnb.data.load import Source
 from capsnb.display.outputs import findings_html
 from capsnb.options import EVERY_SECTION
@@ -16,9 +17,10 @@ from capsnb.reporting.data_files import write_data
 from capsnb.reporting.exports import write_results, write_table
 from capsnb.reporting.steps import Build
 from capsnb.runtime import book
+from capsnb.runtime.commands import to_paste
 from capsnb.runtime.files import file_stems, scratch
 from capsnb.runtime.messages import plain, tell
-from capsnb.selection import best_model, has_capsules
+from capsnb.selection import best_model, finding_pages, has_capsules
 from capsnb.specs import Json
 from capsnb.study import Study
 from capsnb.study.models import Models
@@ -62,31 +64,32 @@ def build(
     workers: int | str | None = None,
     scheduler: str | None = None,
     submit: kernels.Submit | None = None,
+    typed: Json | None = None,
 ) -> Path:
     """Gather the evidence, tell the answer, and write the pages. `out` changes only once all of that has worked.
 
-    `submit` is from kernels that are running already, if some are.
+    `submit` is from kernels that are running already, if some are. `typed` holds the options of a command line.
     """
     names, target = reported(studies), Path(out).expanduser().resolve()
     possible = {"index", "data", "checklist", "claims", "reference/checks", *methods.chapters_of(names)}
     folder.check(
         target,
-        site.top_names(sorted(possible)) | {"data", "findings", HANDOUT},
+        site.top_names(sorted(possible)) | {"data", "findings", HANDOUT, setups.FILE},
         _paths(list(study.options.given(*EVERY_SECTION).values())),
     )
     study.gather(names, workers, scheduler)
     with scratch() as work:
         with nullcontext(submit) if submit else kernels.running() as running:
-            _tell_the_answer(study, names)
-            html = write_report(study, names, work, running)
+            _tell_the_answer(study, names, typed)
+            html = write_report(study, names, work, running, typed=typed)
         folder.publish(html, target)
     return target / "index.html"
 
 
-def _tell_the_answer(study: Study, studies: Sequence[str]) -> None:
+def _tell_the_answer(study: Study, studies: Sequence[str], typed: Json | None) -> None:
     if (said := answered(study, studies))["answer"]:
         smoke = [] if study.assessed else [first_page.SMOKE]
-        lines = map(plain, checks.in_lines(said["answer"], said["checks"]))
+        lines = map(plain, in_lines(said["answer"], said["checks"], to_paste(said["answer"]["options"], typed)))
         tell("\n".join(["", *lines, "", *smoke, "Writing the report."]))
 
 
@@ -97,13 +100,14 @@ def write_report(
     submit: kernels.Submit,
     cautions: Sequence[str] = (),
     back: str = "",
+    typed: Json | None = None,
 ) -> Path:
     """Make a report somewhere under `work`, with these cautions and a link `back` at its top. Return its folder."""
     pages = _pages(study, studies)
     stems = dict(zip(study.by_finding(), file_stems(list(study.by_finding())), strict=True))
 
     def summarise() -> Json:
-        for finding, page in each_finding.pages(study).items():
+        for finding, page in finding_pages(study).items():
             own, stem = study.by_finding()[finding], stems[finding]
             write_data(own, made.html / "data" / stem)
             made.write(page, finding_page.markdown(finding, own, best_model(study), stem))
@@ -122,9 +126,10 @@ def write_report(
             made.write("checklist", checklist.filled(made.read("checklist"), items))
         if summary["answer"]:
             write_results(study.results(), made.html / "paper")
-        made.write(
-            "index", f"{first_page.markdown(study, summary, cautions, back)}\n\n{made.paper_section(studies[0])}"
-        )
+            (made.html / setups.FILE).write_text(json.dumps(study.setup(), indent=1, ensure_ascii=False), "utf-8")
+        command = to_paste(summary["answer"]["options"], typed) if summary["answer"] else ""
+        first = first_page.markdown(study, summary, cautions, back, command)
+        made.write("index", f"{first}\n\n{made.paper_section(studies[0])}")
         if "claims" in pages:
             claimed = findings_html(
                 [

@@ -4,24 +4,22 @@ from collections.abc import Sequence
 from html import escape
 
 from capsnb import layouts
-from capsnb.checks.each_finding import pages
 from capsnb.data.audit import checked_warnings
 from capsnb.display.outputs import table_html, warning_html, without_maths
-from capsnb.evidence import Evidence
 from capsnb.methods import several
-from capsnb.reporting import overview
-from capsnb.reporting.answer import PICTURES, answer_html, checks_html, findings_table
+from capsnb.reporting import opening, overview
+from capsnb.reporting.answer import PICTURES, answer_html, causes_html, checks_html, figures_html
+from capsnb.reporting.ranking import findings_html
 from capsnb.runtime.messages import option, plural
-from capsnb.selection import any_finding, failure_warnings
+from capsnb.selection import any_finding, failure_warnings, finding_pages
 from capsnb.specs import AnyModel, Json
 from capsnb.study import Study
 
 SMOKE = "The smoke profile only checks that everything runs. Its networks are hardly trained."
 NO_CORE = "This report leaves out the core study, which scores and checks the models. Add core to {} to see it."
-BRACKETS = "Brackets hold 95% intervals: the range that the true figure is likely to lie in."
 
 
-def markdown(study: Study, summary: Json, cautions: Sequence[str] = (), back: str = "") -> str:
+def markdown(study: Study, summary: Json, cautions: Sequence[str] = (), back: str = "", command: str = "") -> str:
     """The page, apart from its files for a paper. The link `back` and the `cautions` go above everything else."""
     top = back + "".join(map(warning_html, cautions if study.assessed else [*cautions, SMOKE]))
     if not (answer := summary["answer"]):
@@ -32,23 +30,21 @@ def markdown(study: Study, summary: Json, cautions: Sequence[str] = (), back: st
                 *_about_the_data(study, summary["data"], cautions),
             ]
         )
-    checks = findings_table(summary, pages(study)) if study.by_finding() else ""
-    checks += checks_html([check for check in summary["checks"] if not check.get("class")], [None, answer["model"]])
-    hint = f"{key(study)} Select a {'finding' if study.by_finding() else 'check'} for what to do next."
+    model, checks = answer["model"], summary["checks"]
+    picture = findings_html(summary, finding_pages(study)) if study.by_finding() else opening.picture(study, model)
     send = (
         '<p><a href="summary.html">A summary to print or send on</a>, with no file names and no pictures of cases.</p>'
     )
-    sections = [
-        "# Can I trust this model?",
-        block(f"{top}{answer_html(answer)}{checks}<p><small>{hint}</small></p>{send}"),
-    ]
-    sections += ["## The models", block(_models(study, summary)), *_about_the_data(study, summary["data"], cautions)]
-    return "\n\n".join(sections)
-
-
-def key(study: Evidence) -> str:
-    """How to read the checks. With several findings, their pictures are on each finding's page."""
-    return BRACKETS if study.by_finding() else f"{BRACKETS} {PICTURES}"
+    sections = {
+        "# Can I trust this model?": f"{top}{answer_html(answer, command)}{picture}",
+        "## What was tested": f"{opening.what_was_tested(study, model)}{figures_html(answer)}"
+        f"<p><small>{opening.BRACKETS}</small></p>{send}",
+        "## What else to mind": causes_html(answer),
+        "## Every check": f"{checks_html(checks, [None, model])}<p><small>{PICTURES}</small></p>",
+        "## The models": _models(study, summary),
+    }
+    parts = [part for heading, html in sections.items() if html for part in (heading, block(html))]
+    return "\n\n".join([*parts, *_about_the_data(study, summary["data"], cautions)])
 
 
 def block(html: str) -> str:
@@ -59,7 +55,8 @@ def block(html: str) -> str:
 def _models(study: Study, summary: Json) -> str:
     if study.by_finding():
         best_first = dict.fromkeys([summary["answer"]["model"], *study.models])
-        return "".join(table_html(several.table(study, name)) for name in best_first)
+        tables = {escape(name): table_html(several.table(study, name)) for name in best_first}
+        return "".join(f"<details><summary>{name}</summary>{table}</details>" for name, table in tables.items())
     ours = {
         name: runs[0].spec.model for name, runs in study.core().items() if runs[0].spec and not runs[0].spec.model.own
     }

@@ -8,7 +8,6 @@ from importlib.metadata import version
 import numpy as np
 
 from capsnb import layouts
-from capsnb.checks import each_finding
 from capsnb.data.kinds import IN_WORDS
 from capsnb.evidence import TEST, TRAIN, VALIDATION, Card, Evidence, Run
 from capsnb.methods import subgroups
@@ -16,7 +15,7 @@ from capsnb.metrics.resampling import RESAMPLES, has_validation, source
 from capsnb.results.models import referrals
 from capsnb.runtime.messages import joined, number_of, plural
 from capsnb.runtime.settings import VERSION
-from capsnb.selection import any_finding, best_model, chooser_of_the_best, rule_in_words
+from capsnb.selection import any_finding, best_model, chooser_of_the_best, questions, rule_in_words
 from capsnb.specs import AnyModel, ModelSpec, RunSpec, TrainSpec
 from capsnb.training.budget import AUGMENTED_COPIES
 from capsnb.training.sampling import CAPTURE
@@ -151,9 +150,9 @@ def _checks(evidence: Evidence) -> Iterator[str]:
 
 def _choices(study: Evidence) -> Iterator[str]:
     """How scores became answers, and which rows chose what."""
-    each, asked = list(study.by_finding().values()) or [study], study.options
+    each, asked = questions(study), study.options
     firsts = [runs[0] for own in each for runs in own.core().values()]
-    yield each_finding.rule(study) if study.by_finding() else rule_in_words(study)
+    yield rule_in_words(study)
     if asked.threshold:
         given = (
             joined(finding for finding, own in study.by_finding().items() if own.options.threshold)
@@ -165,6 +164,13 @@ def _choices(study: Evidence) -> Iterator[str]:
             if len(each) == 1
             else f"Thresholds were given beforehand for {given}."
         )
+    if any(run.is_unset for run in firsts):
+        yield (
+            "Where no threshold was chosen, the checks judged the ROC area, and compared subgroups and sources at the "
+            "lower of two thresholds on the test rows: that which found 90%, and that of equal errors."
+        )
+    if asked.setup:
+        yield "Thresholds and the map from scores to risks were frozen beforehand, on earlier rows."
     if any(run.decision.chosen_on for run in firsts):
         yield "A chosen threshold was the highest that reached its sensitivity, with one more case counted as missed."
     on_test = ["the threshold"] if any(run.is_tested_where_chosen for run in firsts) else []

@@ -14,7 +14,7 @@ from capsnb.metrics import Estimate
 from capsnb.papers import reference
 from capsnb.papers.highlights import highlights
 from capsnb.papers.results import draw_ladder
-from capsnb.reporting.answer import answer_html, checks_html
+from capsnb.reporting.answer import answer_html, causes_html, checks_html, figures_html
 from capsnb.specs import Json
 from capsnb.study.summary import HEADLINES
 
@@ -50,8 +50,12 @@ def show_checks(summary: Json) -> None:
     if "splits" in summary:
         say("This one is on the tomato leaves under the paper's split: the hollow dots above.")
     answer = summary["answer"]
-    checks = checks_html(summary["checks"], [None, answer["model"]], links="claims" in summary)
-    emit(answer_html(answer) + checks, f"{answer['verdict']} {answer['text']}")
+    links = "claims" in summary
+    checks = checks_html(summary["checks"], [None, answer["model"]], links)
+    emit(
+        answer_html(answer, links=links) + figures_html(answer) + causes_html(answer, links) + checks,
+        f"{answer['verdict']} {answer['text']}",
+    )
 
 
 def headline_table(summary: Json) -> pd.DataFrame:

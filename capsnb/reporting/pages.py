@@ -1,7 +1,7 @@
 """Turn an executed notebook into a page that is fit to hand on."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import partial
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from nbformat.v4 import new_markdown_cell
 from capsnb.display.outputs import MISSING, SAVED, WIDGET
 from capsnb.reporting.paper import Exports
 
+EVIDENCE = "evidence-"  # and a check's id: the tag of the cell that shows its evidence
 _SOLUTION = {"code_prompt_show": "Show the solution", "code_prompt_hide": "Hide the solution"}
 _LINKS = [
     r"\[(?P<text>[^\[\]]*)\]\((?:\./)?(?P<page>[\w/-]+)(?:\.ipynb|\.md)?(?:#[^)]*)?\)",
@@ -45,10 +46,21 @@ def tidy(
             if hide_code:
                 cell.metadata.tags = sorted(_tags(cell) | {"remove-input"})
     notebook.cells = _without_empty_sections(cells) if hide_code else cells
+    notebook.cells = [one for cell in notebook.cells for one in (*_anchor_cells(cell), cell)]
     if opening:
         notebook.cells.insert(1, new_markdown_cell(opening))
     notebook.nbformat_minor = 5  # new cells have ids
     nbformat.write(nbformat.validator.normalize(notebook)[1], path)
+
+
+def anchors(checks: Iterable[str]) -> str:
+    """Where the links to these checks' evidence lead."""
+    return "".join(f'<span id="{EVIDENCE}{check}"></span>' for check in checks)
+
+
+def _anchor_cells(cell: nbformat.NotebookNode) -> list[nbformat.NotebookNode]:
+    checks = sorted(tag.removeprefix(EVIDENCE) for tag in _tags(cell) if tag.startswith(EVIDENCE))
+    return [new_markdown_cell(f"<div>{anchors(checks)}</div>")] if checks else []
 
 
 def drop_lessons(path: Path) -> None:

@@ -8,13 +8,13 @@ from itertools import count
 from pathlib import Path
 
 from capsnb import methods
-from capsnb.checks import each_finding
 from capsnb.reporting import kernels, pages, paper, site
 from capsnb.reporting.exports import write_tables
 from capsnb.reporting.methods import methods_paragraph
 from capsnb.runtime import book, building
 from capsnb.runtime.messages import spells_flags
 from capsnb.runtime.progress import waiting
+from capsnb.selection import finding_pages
 from capsnb.specs import Json
 from capsnb.study import Study, saved
 from capsnb.training.plans import STUDIES
@@ -33,7 +33,7 @@ class Build(ExitStack):
     def __init__(self, work: Path, studies: Mapping[str, Study], teaching: bool, submit: kernels.Submit) -> None:
         super().__init__()
         self.studies, self.teaching, self._submit = studies, teaching, submit
-        findings = [] if teaching else list(each_finding.pages(studies["index"]).values())
+        findings = [] if teaching else list(finding_pages(studies["index"]).values())
         self.source, self.html = site.prepare(work, list(studies), teaching, findings)
         # A report's page of claims is another than the one that the chapters mean.
         self._absent = set(book.pages()) - (set(studies) if teaching else set(studies) - {"claims"})

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import isfinite, nan
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,12 +12,14 @@ from capsnb.evidence import Evidence
 from capsnb.metrics import Estimate, Measures, difference
 from capsnb.metrics.curves import AREAS
 from capsnb.metrics.measures import AS_RISKS, CALIBRATION, CLASS_ANSWERS, OF_ANSWERS, RATES
-from capsnb.results import models, untaught
+from capsnb.metrics.mending import FEWEST_CASES
+from capsnb.results import models, unset, untaught
 from capsnb.selection import once
 from capsnb.verdicts.rules import p_value
 
 TEST, WITHOUT_LEAKS = "test", "test without leaks"
-OF_THE_CONFIDENCE = ("temperature", *CALIBRATION)
+OF_THE_CONFIDENCE = ("temperature", *CALIBRATION, "log_loss")
+MENDED = ("log_loss_mended", "ece_mended")
 OF_A_CLASS = ("prevalence", *CLASS_ANSWERS, *AREAS, *AS_RISKS, "net_benefit")
 IN_A_SUBGROUP, OF_A_CLASS_IN_A_SUBGROUP = ("accuracy", "balanced_accuracy"), (*RATES, "roc_auc")
 REFERRAL = ("referral_threshold", "answered", "error")
@@ -99,12 +102,45 @@ def _of_model(study: Evidence, name: str, only: int | None = None) -> Iterator[R
         yield from (replace(row, model=name, source=source) for row in rows)
     if own.has_risks:
         yield Result("wrong_labels", own["wrong_labels"], own.rows, model=name)
+    yield from (replace(row, model=name) for row in (*_mended(own, study.classes, only), *_unset(study, name)))
     for subgroup, measures in models.by_subgroup(study)[name].items():
         yield from (replace(row, model=name, subgroup=subgroup) for row in _in_part(measures, study.classes, only))
     for (model, source), one in untaught.measured(study).items():
         if model == name:
             yield Result("answered", one.answered, one.rows, None, name, source)
             yield Result("roc_auc", one.roc_auc, one.rows, None, name, source)
+
+
+def _mended(own: Measures, classes: Sequence[str], only: int | None) -> Iterator[Result]:
+    """The first seed's risks after the map, on rows that it didn't see."""
+    if (mended := own.mended) is None:
+        return
+    for name in MENDED:
+        yield Result(name, mended[name.removesuffix("_mended")], own.rows)
+    for index, cases in enumerate(own.support):
+        for name in AS_RISKS if only in (None, index) and cases >= FEWEST_CASES else ():
+            yield Result(f"{name}_mended", mended[name, index], cases, classes[index])
+
+
+def _unset(study: Evidence, name: str) -> Iterator[Result]:
+    """With no threshold chosen: at each usual target, and at the threshold at which sets of rows are compared."""
+    if name not in unset.costs(study):
+        return
+    shared = unset.compared(study)[name]
+    index = shared.whole.decision.index or 0
+
+    def rates(ending: str, measures: Measures, **place: Any) -> Iterator[Result]:
+        found = {"threshold": Estimate(measures.decision.threshold or 0)} | measures.of_class(index, *RATES)
+        for measure, value in found.items():
+            yield Result(f"{measure}_{ending}", value, measures.support[index], study.classes[index], **place)
+
+    for share, measures in unset.costs(study)[name].items():
+        yield from rates(f"at_{100 * share:.0f}", measures)
+    yield from rates("as_compared", shared.whole)
+    for subgroup, measures in shared.subgroups.items():
+        yield from rates("as_compared", measures, subgroup=subgroup) if measures.support[index] else ()
+    for source, measures in shared.sources.items():
+        yield from rates("as_compared", measures, source=source)
 
 
 def _in_part(measures: Measures, classes: Sequence[str], only: int | None) -> Iterator[Result]:

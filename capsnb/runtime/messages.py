@@ -90,6 +90,16 @@ def without_shared_start(names: list[str], separator: str) -> list[str]:
     return [name[shared.end(1) :] for name in names] if shared else names
 
 
+def percent(share: float) -> str:
+    """In whole numbers, unless that would say all or none of something that is neither.
+
+    >>> percent(374 / 375), percent(0.374)
+    ('99.7%', '37%')
+    """
+    digits = next((digits for digits in range(7) if round(100 * share, digits) not in (0, 100)), 0)
+    return f"{share:.{digits}%}"
+
+
 def plural(noun: str, count: float) -> str:
     return noun if abs(count) == 1 else f"{noun}s"
 

@@ -7,10 +7,10 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from capsnb import setups
 from capsnb.data.grades import grades
 from capsnb.data.names import as_spelt, marked_class
-from capsnb.data.scores.model import USUAL_TARGET
-from capsnb.evidence import Decision, Evidence, Given, Run, Scored
+from capsnb.evidence import USUAL_TARGET, Decision, Evidence, Given, Run, Scored
 from capsnb.metrics import decision
 from capsnb.metrics.order import in_own_order
 from capsnb.options import Kind, Options
@@ -60,13 +60,18 @@ def of_finding(asked: Options, name: str) -> dict[str, Any]:
     given = asked.given("threshold", "sensitivity")
     of = name if any(name in numbers for numbers in given.values()) else ""
     decision = {kind: {name: numbers[of]} for kind, numbers in given.items() if of in numbers}
-    return asked.given("by", "per", "max_error") | {"positive": name} | decision
+    own = asked.given("by", "per", "max_error") | {"positive": name} | decision
+    return own | ({"setup": setups.of_finding(asked.setup, name, own)} if asked.setup else {})
 
 
 def guess_in_words(study: Evidence) -> list[str]:
     """A note, if nothing says which of two classes matters."""
     asked, classes = study.options, study.classes
-    if len(classes) != 2 or asked.given("positive", "threshold", "sensitivity") or marked_class(classes) is not None:
+    if (
+        len(classes) != 2
+        or asked.given("positive", "threshold", "sensitivity", "setup")
+        or marked_class(classes) is not None
+    ):
         return []
     name = study.titles[class_that_matters(classes, study.card.labels) or 0]
     return [
@@ -103,9 +108,13 @@ def _decided(run: Run, study: Evidence) -> Run:
     )
     ranks = grades(classes, asked.classes) if asked.ordered else None
     run = replace(run, decision=Decision(rule, index, None if index is None else classes[index], ranks=ranks))
+    if setup := setups.of_model(asked, run.name, len(study.models) == 1):
+        setup.check_the_model(None if study.card.shape else run.kind, run.info.get("signature"))
     if asked.per == "group" and (groups := study.groups) is not None:
         codes = pd.factorize(groups)[0]
         run = decision.per_group(run, lambda part: _groups(part) if part is run.training else codes[part.rows])
+    if setup:
+        return decision.with_decision(run, setup.decision(classes, run.decision))
     if not of_class or index is None or run.kind == "labels":
         return run
     return (decision.at_threshold if asked.threshold else decision.at_sensitivity)(run, index, number)

@@ -171,6 +171,7 @@ class Experiment:
             return
         if self.options.given("dataset") and not (models and all(map(came_trained, models.values()))):
             self._note("notes", adapt.in_words("the networks that learn from nothing", self.card.shape, "0-1", data))
+        self.card = replace(self.card, audit=self.card.audit | {"scale": list(data.scale)})
         parts = set() if data.split is None else set(data.split.tolist())
         if data.is_split_on_trust or parts == {TRAIN, VALIDATION}:
             doubt = "on trust" if data.is_split_on_trust else "validation"
@@ -204,6 +205,10 @@ class Experiment:
         )
         pixels = adapt.pixel_range(name, model, options, data.at_size(shape), labels, len(data.scored), order)
         self._note("notes", adapt.in_words(name, shape, pixels, data))
+        prepared = self.card.audit.get("prepared", {}) | {
+            name: {"pixels": pixels, "crop": getattr(shape, "share", None)}
+        }
+        self.card = replace(self.card, audit=self.card.audit | {"prepared": prepared})
         return adapt.adapted(model, pixels, shape, order, options.kind)
 
     def _note(self, kind: str, *lines: str) -> None:
@@ -214,7 +219,7 @@ def _check_that_all_apply(options: Options, models: Entries) -> None:
     options.refuse("This is for a table of scores.", "score_column", "prediction", "weight", "fold")
     trained = list(map(came_trained, models.values()))
     if not any(trained):
-        options.refuse("This is for a model that comes trained.", "pixels", "crop", "kind")
+        options.refuse("This is for a model that comes trained.", "pixels", "crop", "kind", "setup")
     elif all(trained):
         options.refuse(
             "These models are trained already.", "epochs", "augment", "class_weights", *["seeds"] * (options.seeds != 1)

@@ -16,7 +16,7 @@ def each_finding(given: Given, runs: Sequence[Run], elsewhere: Mapping[str, Exte
     for index, name in enumerate(card.audit["findings"]):
         marks = card.present[:, index]
         own = replace(card, classes=(f"no {name}", name), labels=1 * (marks == 1), audit=audit, present=None)
-        scores = {str(place): _two_classes(run, index, marks) for place, run in enumerate(runs)}
+        scores = {str(place): two_classes(run, index, marks) for place, run in enumerate(runs)}
         others = {
             source: _elsewhere(external, index)
             for source, external in elsewhere.items()
@@ -31,13 +31,13 @@ def _elsewhere(external: External, index: int) -> External:
     assert external.present is not None
     marks = external.present[:, index]
     models = {
-        name: [_two_classes(replace(run, validation=None, training=None), index, marks) for run in runs]
+        name: [two_classes(replace(run, validation=None, training=None), index, marks) for run in runs]
         for name, runs in external.models.items()
     }
     return replace(external, models=models, present=None)
 
 
-def _two_classes(run: Run, index: int, marks: np.ndarray) -> Run:
+def two_classes(run: Run, index: int, marks: np.ndarray) -> Run:
     def part(scored: Scored) -> Scored:
         own = scored.scores[:, index]
         scores = np.column_stack([np.zeros_like(own) if run.kind == "logits" else 1 - own, own])

@@ -108,12 +108,16 @@ class Images:
     def _read(self) -> Dataset:
         trained = [model for model in users_objects(self.models).values() if own.is_trained(model)]
         named = (getattr(model, "class_names", None) for model in trained)
-        taught = (self.options.classes or next(filter(None, named), None)) if trained else None
+        frozen = (self.options.setup or {}).get("classes")
+        taught = (self.options.classes or next(filter(None, named), frozen)) if trained else None
         options = replace(self.options, classes=None) if taught else self.options
         data = as_dataset(
-            self.book_name or options.dataset, self._models_shape or options.size, options, scale_of(trained)
+            self.book_name or options.dataset,
+            self._models_shape or options.size,
+            options,
+            scale_of(trained, options.setup),
         )
-        data = of_taught_classes(data, taught, in_that_order=bool(self.options.classes)) if taught else data
+        data = of_taught_classes(data, taught, in_that_order=bool(self.options.classes or frozen)) if taught else data
         data = mark_unseen(data, self.options.unseen, trained) if self._marks_unseen else data
         is_named = isinstance(self.options.dataset, str) and (self.book_name or self.options.dataset in NAMED)
         return data if is_named or data.credit else with_copies(data, joined=self.options.split != "image")

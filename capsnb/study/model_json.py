@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from capsnb.metrics import Measures
 from capsnb.metrics.resampling import source
 from capsnb.results import Result
-from capsnb.results.table import OF_THE_CONFIDENCE, REFERRAL
+from capsnb.results.table import MENDED, OF_THE_CONFIDENCE, REFERRAL
 from capsnb.specs import Json
 
 # Each is a plain number there, under this name
@@ -22,7 +22,7 @@ def as_json(rows: Iterable[Result]) -> Json:
             place |= {"support": row.n} if row.measure == "sensitivity" else {}
         if row.measure in REFERRAL:
             place = place.setdefault("referral", {})
-        elif row.measure in OF_THE_CONFIDENCE and row.of_class is None:
+        elif row.measure in (*OF_THE_CONFIDENCE, *MENDED) and row.of_class is None:
             place = place.setdefault("calibration", {})
         elif row.distance is not None:
             place = place.setdefault(row.measure, {})
@@ -52,7 +52,8 @@ def _notes(measures: Measures, classes: Sequence[str]) -> Iterator[str]:
     if absent := [name for name, count in zip(classes, measures.support, strict=True) if not count]:
         yield f"Averages skip the classes with no test rows: {', '.join(absent)}."
     guessing, balanced = 1 / (len(classes) - len(absent)), measures["balanced_accuracy"]
-    if balanced.low <= guessing < 1 and not any(run.flag for run in measures.runs):
+    is_unclear = balanced.low <= guessing < 1 and not measures["roc_auc"].low > 0.5
+    if is_unclear and not any(run.flag for run in measures.runs):
         yield (
             "There are too few test rows or groups to tell whether this model beats guessing. "
             f"Its balanced accuracy is {balanced:.2f}, and guessing gives {guessing:.2f}."

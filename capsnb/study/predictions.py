@@ -8,37 +8,50 @@ import numpy as np
 import pandas as pd
 from natsort import natsorted, ns
 
+from capsnb import setups
 from capsnb.data import Dataset, load_images
 from capsnb.data.audit import PARTS
 from capsnb.data.names import places, running_numbers
 from capsnb.data.preparation import preparation_of, scale_of
 from capsnb.data.scores import write_scores
 from capsnb.data.tables.findings import as_lists
-from capsnb.evidence import TEST, TRAIN
+from capsnb.evidence import TEST, TRAIN, Decision, Run, Scored
+from capsnb.metrics.calibration import as_stated
+from capsnb.metrics.decision import confidence, with_decision
+from capsnb.metrics.mending import with_its_risks
 from capsnb.options import Options
 from capsnb.runtime.errors import InputError
 from capsnb.runtime.messages import option, tell
+from capsnb.study.findings import two_classes
 from capsnb.training import adapt, own
 from capsnb.training.files import open_model
 
 
 def write_predictions(file: Path, source: str, target: Path | TextIO, options: Options) -> None:
-    model, name = open_model(file), file.stem
+    options, name = setups.applied(options), file.stem
+    setup, model = setups.of_model(options, name), open_model(file)
+    if options.per == "group":
+        raise InputError("This setup answers for whole groups. Write the scores without it, and give it to `evaluate`.")
     if not own.stated_shape(model):
         raise InputError(f"{file} doesn't take one input of (height, width, channels). Use capsnb.report.")
     size = options.size if options.given("size") else None
     shape_for = partial(adapt.image_shape, name, model, options)
-    data = load_images(source, shape_for, options, size, scale_of([model]))
+    data = load_images(source, shape_for, options, size, scale_of([model], options.setup))
     shape, labels = shape_for(data.x.shape[1:]), None if data.class_names == [""] else _labels(data)
-    stated = list(options.classes or getattr(model, "class_names", None) or ())
+    stated = list(options.classes or getattr(model, "class_names", None) or (setup.classes if setup else ()))
     count = own.count_classes(model, shape, len(stated) or len(set(labels or ())))
     if stated and len(stated) != count:
-        raise InputError(f"{file} scores {count} classes, but {option('classes')} names {len(stated)}. Name each.")
+        who, remedy = ("the setup", "Make a new one") if setup else (option("classes"), "Name each")
+        raise InputError(f"{file} scores {count} classes, but {who} names {len(stated)}. {remedy}.")
     names = stated or _class_names(labels, count)
     truth = places(labels, names) if labels else np.full(len(data.y), -1)
     pixels = adapt.pixel_range(name, model, options, data, truth, count)
     tell(adapt.in_words(name, shape, pixels, data))
-    scores = own.predictor(name, adapt.adapted(model, pixels, tuple(shape)), count)(data.x)
+    adapted = adapt.adapted(model, pixels, tuple(shape))
+    if setup:
+        setup.check(names)
+        setup.check_the_model(None, own.signature(name, adapted, count, shape))
+    scores = own.predictor(name, adapted, count, setup.kind if setup else None)(data.x)
     if not stated:
         if labels and truth.min() >= 0:
             own.check_order(file.name, scores, truth, names)
@@ -50,7 +63,27 @@ def write_predictions(file: Path, source: str, target: Path | TextIO, options: O
     if (split := _split(data, model)) is not None:
         others["split"] = np.array(PARTS)[split]
     ids = data.names if data.names and len(set(data.names)) == len(data.y) else range(len(data.y))
-    write_scores(target, scores, names, ids, labels, others)
+    write_scores(
+        target, scores, names, ids, labels, others | (_answers(setup, scores, names, options) if setup else {})
+    )
+
+
+def _answers(setup: setups.Setup, scores: np.ndarray, names: list[str], options: Options) -> dict[str, np.ndarray]:
+    """Each row's answer, its risks, and under a limit on errors whether it goes to a person."""
+    rows = np.arange(len(scores))
+    run = Run(setup.name, setup.kind, Scored(rows, 0 * rows, scores))
+    columns, marks = dict[str, np.ndarray](), dict[str, np.ndarray]()
+    for index, name in enumerate(names) if setup.has_several else [(0, "")]:
+        own, classes = (two_classes(run, index, 0 * rows), [f"no {name}", name]) if name else (run, names)
+        own = with_decision(own, setup.decision(classes, Decision()))
+        stated, marks[name] = with_its_risks(own), own.test.predicted
+        risks = dict(zip(classes, as_stated(stated.test.scores, stated.kind).round(6).T, strict=True))
+        columns |= {f"risk_{one}": risks[one] for one in ([name] if name else classes) if own.has_risks}
+        if options.max_error:
+            is_alone = confidence(own.test, own.kind).astype(np.float32) >= np.float32(own.decision.referral_threshold)
+            columns[f"referred {name}".strip()] = np.where(is_alone, "no", "yes")
+    answers = as_lists(pd.DataFrame(marks)).to_numpy() if setup.has_several else np.array(names)[marks[""]]
+    return {"predicted": answers} | columns
 
 
 def _labels(data: Dataset) -> list[str]:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from capsnb import layouts
+from capsnb import layouts, setups
 from capsnb.data import Dataset
 from capsnb.data.load import Source
 from capsnb.data.names import as_spelt
@@ -70,6 +70,7 @@ class Study:
         asked, settled = Options(dataset, profile=profile, store=store, **options), None
         if saved.is_a_study(dataset):
             asked, settled = _reopened(asked)
+        asked = setups.applied(asked)
         self.profile, self.store = PROFILES[choose("profile", asked.profile, PROFILES)], Store(asked.store)
         scores = given.read(asked)
         self._source = GivenScores(scores) if scores else Experiment(asked, self.profile, self.store, settled)
@@ -111,7 +112,7 @@ class Study:
         return folder
 
     @classmethod
-    @takes("kind", "missing", "positive", "by", "threshold", "sensitivity", "per", "ordered", "max_error")
+    @takes("kind", "missing", "positive", "by", "threshold", "sensitivity", "per", "ordered", "max_error", "setup")
     def from_arrays(
         cls,
         y_true: ArrayLike,
@@ -136,7 +137,7 @@ class Study:
             ids: Each row's name, such as its file. It is shown in place of the row's number.
             metadata: Other columns about the rows, as a data frame or a dictionary. They are kept as `metadata`.
         """
-        evidence = read_arrays(y_true, scores, class_names, groups, ids, metadata, Options(**options))
+        evidence = read_arrays(y_true, scores, class_names, groups, ids, metadata, setups.applied(Options(**options)))
         for warning in evidence.card.audit["warnings"]:
             tell(warning)
         return cls(scores=evidence, **options)
@@ -216,6 +217,17 @@ class Study:
         from capsnb.results.table import frame
 
         return frame(self, repeats, folds, differences)
+
+    def setup(self) -> Json:
+        """The contents of setup.json: each model's thresholds, its map from scores to risks, and how it takes images.
+
+        >>> first = Study.from_arrays([0, 1] * 20, [0.1, 0.3] * 20, sensitivity=0.9)
+        >>> Study.from_arrays([0, 1], [0.2, 0.4], setup=first.setup()).summary()["models"]["model"]["confusion"]
+        [[1, 0], [0, 1]]
+        """
+        from capsnb.study.setup import setup_of
+
+        return setup_of(self)
 
     def checks(self, *ids: str) -> list[Finding]:
         """The checks with these ids that could be run, as a chapter shows them."""
@@ -354,6 +366,9 @@ class Study:
         by = tuple(dict.fromkeys(as_spelt("column of subgroups", name, columns) for name in names))
         asked = replace(asked, by=by or None)
         known = self._source.given
+        for name in self.models:
+            if setup := setups.of_model(asked, name, len(self.models) == 1):
+                setup.check(list(known.several or self.card.audit.get("findings", self.classes)))
         return (
             for_findings(asked, list(known.several or self.classes)) if self._has_several else spelt_out(asked, known)
         )

@@ -5,7 +5,6 @@ from collections.abc import Collection, Sequence
 from math import isfinite
 
 from capsnb import checks, methods
-from capsnb.checks import each_finding
 from capsnb.evidence import Evidence
 from capsnb.methods import data, mistakes, subgroups
 from capsnb.metrics import Measures
@@ -13,7 +12,7 @@ from capsnb.metrics.measures import RATES
 from capsnb.results import Result, Subgroup, by_source, measured, models, results, untaught
 from capsnb.results.table import MEAN_INTERVALS, WITHOUT_LEAKS, mean_differences
 from capsnb.runtime.progress import waiting
-from capsnb.selection import any_finding, scored_models
+from capsnb.selection import any_finding, questions, scored_models
 from capsnb.specs import Json
 from capsnb.study.decision import guess_in_words
 from capsnb.study.model_json import about_the_model, as_json
@@ -49,8 +48,6 @@ def answered(study: Evidence, studies: Collection[str] = ("core",)) -> Json:
     """Its `answer` and `checks` alone, which are known sooner than the rest."""
     if "core" not in studies:
         return {"answer": None, "checks": []}
-    if study.by_finding():
-        return each_finding.answered(study)
     found = checks.run_checks(study, studies)
     return {"answer": checks.answer(study, found), "checks": [check.in_a_summary() for check in found]}
 
@@ -83,9 +80,9 @@ def _model(study: Evidence, name: str) -> Json:
     by_subgroup = Json()
     for (_, subgroup), rows in places.items():
         if subgroup:
-            size = max(one.rows for own in _studies(study) if (one := models.by_subgroup(own)[name].get(subgroup)))
+            size = max(one.rows for own in questions(study) if (one := models.by_subgroup(own)[name].get(subgroup)))
             by_subgroup.setdefault(subgroup[0], {})[subgroup[1]] = {"n": size} | as_json(rows)
-    notes = {source: found.notes for own in _studies(study) for source, found in own.external().items()}
+    notes = {source: found.notes for own in questions(study) for source, found in own.external().items()}
     external = {source: _tested(study, name, source, places) for source in notes if (source, None) in places}
     gaps = mean_differences(study) if study.by_finding() else models.area_differences(study)
     found = _tested(study, name, None, places) | {
@@ -94,10 +91,6 @@ def _model(study: Evidence, name: str) -> Json:
         "roc_auc_minus": {other: gap.to_json() for (first, other), gap in gaps.items() if first == name},
     }
     return found if study.by_finding() else found | _of_one_class_each(study, name, places)
-
-
-def _studies(study: Evidence) -> Sequence[Evidence]:
-    return list(study.by_finding().values()) or [study]
 
 
 def _tested(study: Evidence, name: str, source: str | None, places: Places) -> Json:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from capsnb import setups
 from capsnb.data import Dataset
 from capsnb.data.images.pixels import Cropped
 from capsnb.data.names import places
@@ -13,6 +14,7 @@ from capsnb.options import Kind, Options
 from capsnb.runtime.errors import InputError
 from capsnb.runtime.messages import joined, listed
 from capsnb.runtime.questions import answer, question
+from capsnb.specs import Json
 from capsnb.training import own, ranges
 from capsnb.training.own import UsersModel
 
@@ -24,16 +26,26 @@ def setting(given: Mapping[str, Any] | None, name: str) -> Any:
     return (given or {}).get(name, (given or {}).get(""))
 
 
+def _frozen(options: Options, name: str) -> Json:
+    """How a setup has this model's images prepared, if one does."""
+    setup = setups.of_model(options, name)
+    return (setup and setup.images) or {}
+
+
 def image_shape(name: str, model: UsersModel, options: Options, originals: Sequence[int]) -> tuple[int, ...]:
     """What a model is to be given. One that takes any size gets that of the `originals`."""
     height, width, channels = own.stated_shape(model) or (None, None, None)
+    if not (height and width) and (frozen := _frozen(options, name)):
+        height, width, channels = frozen["shape"]
     if not (height and width):
         height, width = originals[:2]
         if own.stated_shape(model) and max(height, width) > LARGEST_UNASKED:
             problem = f"{name!r} takes images of any size, and these are {height}×{width}."
             raise question(problem, answer("if that is the size that it was trained at", size=224))
     shape = (height, width, channels or originals[2])
-    return Cropped(shape, crop) if (crop := setting(options.crop, name)) else shape
+    return (
+        Cropped(shape, crop) if (crop := setting(options.crop, name) or _frozen(options, name).get("crop")) else shape
+    )
 
 
 def pixel_range(
@@ -49,7 +61,7 @@ def pixel_range(
 
     `data` is at the model's size, and a label of -1 is unknown.
     """
-    if pixels := setting(options.pixels, name):
+    if pixels := setting(options.pixels, name) or _frozen(options, name).get("pixels"):
         return pixels
     usual, rows = ranges.suggested(model), ranges.rows_to_try(labels)
     if len(rows) and not ranges.is_known(model):

@@ -129,6 +129,7 @@ def _evidence(spec: RunSpec, feed: Feed, model: "keras.Model", state: Json) -> R
         name: import_module(name).__version__ for name in libraries
     }
     info["image_shape"] = list(feed.image_shape)
+    info["signature"] = own.signature(spec.model.name, model, len(feed.class_names), feed.image_shape)
     if spec.model.pretrained:  # which may have learned from any validation rows that capsnb chose
         has_validation = feed.data.split is not None and {VALIDATION, TEST} <= set(feed.data.split)
         parts = (feed.rows.validation if has_validation else (), feed.training_sample)

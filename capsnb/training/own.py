@@ -103,6 +103,13 @@ def predictor(
     return lambda images: as_scores(outputs(name, model, classes, images), kind)
 
 
+def signature(name: str, model: UsersModel, classes: int, shape: Sequence[int]) -> list[list[float]]:
+    """Its outputs for a few made-up patterns, by which a setup knows it again in any file or framework."""
+    down, across, channel = np.meshgrid(*(np.arange(side) / side for side in shape), indexing="ij")
+    waves = [np.sin(step * 7 * down + channel) * np.cos(step**2 * across) for step in range(1, 5)]
+    return outputs(name, model, classes, np.square(waves)).astype(float).round(5).tolist()
+
+
 def _checked(name: str, output: Any, count: int, classes: int) -> np.ndarray:
     scores = scores_among(output, count, classes)
     if scores.shape == (count,) and scores.dtype.kind in "biu" and 0 <= scores.min() <= scores.max() < classes:

@@ -1,7 +1,7 @@
 """A claim, which a method states, and a finding, which says what became of it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from math import inf, isfinite
 from typing import Literal
 
@@ -12,6 +12,7 @@ from capsnb.specs import Json
 # The last is about data
 Verdict = Literal["supported", "contradicted", "not reproduced here", "inconclusive", "not assessed", "warning"]
 Status = Literal["problem", "caution", "ok", "not run"]
+About = Literal["test", "model", "setting"]
 News = Literal["good", "bad", "neutral"]  # for whoever relies on the model
 Effect = Estimate | Mapping[str, Estimate]  # by case, if a claim of "above" or "below" must hold in each
 POINT = 0.01
@@ -35,6 +36,11 @@ class Finding:
     next: str = NOTHING  #: What to do about it.
     status: Status | None = None  #: Of a check.
     model: str | None = None  #: Of a check. None if it is about the data.
+    about: About | None = None  #: What a check finds fault with: the test, the model or its setting.
+    of_class: str | None = None  #: Where a row can have several findings, the one that a check is about.
+    gist: str = ""  #: The same in a few words.
+    options: Json = field(default_factory=dict, hash=False)  #: To add to the study, if that is what to do next.
+    is_unsettled: bool = False  #: Whether a check lacks only more cases.
     limit: float | None = None  #: For a check to pass, the interval of every gap must lie below this.
     chapter: str = ""  #: Where a check's evidence is.
     claim: str = ""

@@ -1,6 +1,6 @@
 """A finding's sentences. The first says what was found, and never states an open question as a fact."""
 
-from math import ceil, isfinite, sqrt
+from math import ceil, inf, isfinite, sqrt
 
 from capsnb.metrics import Estimate
 from capsnb.metrics.estimate import ALPHA
@@ -57,15 +57,16 @@ def _effect(claim: Claim, effect: Estimate, family: int, p_holm: float | None) -
 def _still_open(claim: Claim, effect: Estimate) -> str:
     """What the evidence does rule out, and how much would settle it. An interval shrinks with the root of that."""
     known = f"So it is under {f'{_number(effect.high, claim.unit)} {claim.unit}'.strip()}."
+    known = "" if effect.high >= min(claim.limits[1], 1 if claim.unit == "points" else inf) else f"{known} "
     distance = effect.value - claim.bound
     reach = effect.value - effect.low if distance > 0 else effect.high - effect.value
     if claim.expect == "same" or not isfinite(reach):
         return ""
     if reach >= sqrt(MOST_TIMES) * abs(distance):
-        return f"{known} It lies too near the claim's limit for any practical experiment to settle it."
+        return f"{known}It lies too near the claim's limit for any practical experiment to settle it."
     times = ceil((reach / distance) ** 2)
     seeds = f"{times * max(seed_counts(claim))} seeds of each model and " if effect.across_seeds else ""
-    return f"{known} If it is as measured, up to {seeds}{times} times the test images would settle it."
+    return f"{known}If it is as measured, up to {seeds}{times} times the test images would settle it."
 
 
 def _seeds(claim: Claim, effect: Estimate) -> str:

@@ -10,7 +10,7 @@ from capsnb.data.kinds import FEWEST_TO_TELL, IN_WORDS, ITS_ROW, Doubt, Reading,
 from capsnb.data.names import marked_class, places
 from capsnb.data.tables import headings
 from capsnb.data.tables.rows import Rows
-from capsnb.evidence import TEST, VALIDATION, Scored
+from capsnb.evidence import TEST, USUAL_TARGET, VALIDATION, Scored
 from capsnb.options import Options
 from capsnb.runtime.errors import InputError
 from capsnb.runtime.messages import listed, option
@@ -18,7 +18,6 @@ from capsnb.runtime.questions import answer
 
 NO_ANSWER = "(no answer)"  # in place of a class, for a row whose answer is empty. It is never right.
 NEVER, FAR_BELOW = -1e30, 30  # a logit that stands for no chance at all, and how far under the rest it is then put
-USUAL_TARGET = 0.9
 
 
 @dataclass(frozen=True, eq=False)
