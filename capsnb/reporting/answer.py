@@ -39,7 +39,8 @@ def causes_html(answer: Json, links: bool = True) -> str:
     """Those after the first, each with its next step."""
     items = "".join(
         f'<li style="border-left:3px solid {STATUS_COLOURS[cause["status"]]}">'
-        f"{badge(cause['status'], cause['status'])} {_reason(cause)}{_advice(cause)}{_link(cause) if links else ''}</li>"
+        f"{badge(cause['status'], cause['status'])} {_reason(cause)}"
+        f"{_advice(cause)}{_link(cause) if links else ''}</li>"
         for cause in answer["causes"][1:]
     )
     return items and f'<div class="capsnb-checks capsnb-causes"><ul>{items}</ul></div>'

@@ -13,6 +13,7 @@ from capsnb.data.tables import headings
 from capsnb.data.tables.cells import as_text
 from capsnb.evidence import Evidence, Run, Scored
 from capsnb.methods import mistakes, subgroups
+from capsnb.metrics.mending import mapped
 from capsnb.runtime.files import file_stems
 from capsnb.selection import risk_models, row_names
 
@@ -94,6 +95,8 @@ def _write_predictions(study: Evidence, run: Run, rows: pd.DataFrame, elsewhere:
     scores = np.concatenate([scored.scores for scored in written])
     if any(np.any(scored.predicted != scored.scores.argmax(1)) for scored in written) or run.test.answers is not None:
         cells["predicted"] = np.array(study.classes, object)[np.concatenate([scored.predicted for scored in written])]
+    if risk_map := run.decision.risk_map:
+        cells[[f"risk_{name}" for name in study.classes]] = mapped(scores, run.kind, risk_map).round(6)
     write_scores(path, scores, study.classes, cells.pop("id"), cells.pop("label"), dict(cells.items()))
 
 

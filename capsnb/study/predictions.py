@@ -81,7 +81,7 @@ def _answers(setup: setups.Setup, scores: np.ndarray, names: list[str], options:
         columns |= {f"risk_{one}": risks[one] for one in ([name] if name else classes) if own.has_risks}
         if options.max_error:
             is_alone = confidence(own.test, own.kind).astype(np.float32) >= np.float32(own.decision.referral_threshold)
-            columns[f"referred {name}".strip()] = np.where(is_alone, "no", "yes")
+            columns[f"low_confidence {name}".strip()] = np.where(is_alone, "no", "yes")
     answers = as_lists(pd.DataFrame(marks)).to_numpy() if setup.has_several else np.array(names)[marks[""]]
     return {"predicted": answers} | columns
 

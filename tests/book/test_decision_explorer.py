@@ -32,6 +32,7 @@ def shown(page, part):
 def test_its_figures_are_the_packages(page, threshold):
     if threshold != 0.0131:  # at which it opens
         page.get_by_label("Threshold", exact=True).fill(str(threshold))
+        page.get_by_label("False alarms that one case is worth").fill(str((1 - threshold) / threshold))
     if threshold == 0.2:  # the others leave it at the test's own
         page.get_by_label("Prevalence").fill(str(100 * SICK.mean()))
     model = study(threshold).summary()["models"]["model"]
@@ -51,3 +52,22 @@ def test_it_follows_a_finger_and_the_keyboard(page):
     assert shown(page, "found") < first
     page.get_by_label("Move the threshold").press("Home")
     assert shown(page, "found") == SICK.sum()
+
+
+def test_no_key_drag_or_typed_number_gives_nonsense(page):
+    threshold, opening = page.get_by_label("Threshold", exact=True), shown(page, "found")
+    for typed in ("50", "-1", ""):
+        threshold.fill(typed)
+        assert shown(page, "found") == opening and "from 0 to 1" in page.locator("[data-part=refusal]").inner_text()
+    moves = [
+        lambda: threshold.press("ArrowUp"),
+        lambda: threshold.fill("1"),
+        lambda: page.get_by_label("Move the threshold").press("End"),
+        lambda: page.get_by_label("Prevalence").fill("150"),
+        lambda: page.get_by_label("False alarms that one case is worth").fill("1e-9"),
+    ]
+    for move in moves:
+        move()
+        assert not any(word in page.locator(".capsnb-decision").inner_text() for word in ("NaN", "Infinity"))
+        assert abs(shown(page, "benefit")) <= 1000 and 0 < float(threshold.input_value()) <= 1
+    assert shown(page, "othersTallest") > shown(page, "casesTallest") and not page.faults

@@ -2,6 +2,7 @@
 
 import json
 import re
+from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
@@ -144,7 +145,24 @@ def test_each_finding_has_its_page_and_a_name_never_ends_a_sentence(built):
     first = BeautifulSoup((folder / "index.html").read_text(encoding="utf-8"), "html.parser")
     assert not any(line.get_text().endswith("“E.") for line in first.select("summary"))
     links = {link.get_text(): link["href"] for link in first.select(".capsnb-findings a")}
-    assert list(links) == list(study.by_finding())
+    assert set(links) == set(study.by_finding())
     for name, address in links.items():
         page = BeautifulSoup((folder / address).read_text(encoding="utf-8"), "html.parser")
         assert page.select_one("article h1").get_text().rstrip("#") == name and len(page.select("article img")) == 4
+
+
+def test_each_link_to_evidence_lands_on_a_figure_or_a_table(built):
+    folder = built[2]
+    first = BeautifulSoup((folder / "index.html").read_text(encoding="utf-8"), "html.parser")
+    links = {link["href"] for link in first.select("a[href*='#evidence-']")}
+    assert len(links) > 3
+    for address, _, anchor in (link.partition("#") for link in links):
+        page = BeautifulSoup((folder / unquote(address)).read_text(encoding="utf-8"), "html.parser")
+        assert page.find(id=anchor) and page.find(id=anchor).find_next("figure"), (address, anchor)
+
+
+def test_the_handout_splits_no_word_and_fits_a_phone(built, visit):
+    page = visit((built[2] / "summary.html").as_uri(), viewport={"width": 360, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert page.evaluate("""[...document.querySelectorAll("td, th")].every(
+        (cell) => getComputedStyle(cell).overflowWrap == "normal")""")

@@ -28,8 +28,10 @@ def calibrated(rows, shift=-3.5, seed=0):
 def test_a_rare_class_that_is_never_found_in_one_view():
     ill, odds, rng = calibrated(20_000)
     view = rng.choice(["AP", "PA"], 20_000)
-    found = check(Study.from_arrays(ill, expit(odds - 9 * (view == "AP")), metadata={"view": view}), "weak-subgroup")
-    assert found.status == "problem" and re.search("finds 0.0%.* where view is “AP”", found.text)
+    for threshold, share in ((0.1, "0.0%"), (None, r"\d+%")):  # its area there is as good
+        study = Study.from_arrays(ill, expit(odds - 9 * (view == "AP")), metadata={"view": view}, threshold=threshold)
+        found = check(study, "weak-subgroup")
+        assert found.status == "problem" and re.search(f"finds {share}.* where view is “AP”", found.text)
 
 
 def test_false_alarms_that_differ_only_at_the_chosen_threshold():
@@ -61,7 +63,7 @@ def test_risks_that_are_too_low_and_a_model_that_is_too_sure():
     ill, odds, rng = calibrated(3000, shift=0)
     assert check(Study.from_arrays(ill, expit(odds)), "calibration").status == "ok"
     too_low = Study.from_arrays(ill, expit(odds - 0.8))
-    assert check(too_low, "calibration").status == "problem" and "too low" in check(too_low, "calibration").next
+    assert check(too_low, "calibration").status == "problem" and "too low" in check(too_low, "calibration").headline
     assert calibration.findings(too_low)[0].label == "problem"
     said = np.where(rng.random(3000) < 0.91, ill, 1 - ill)
     assert check(Study.from_arrays(ill, 0.02 + 0.96 * said), "calibration").status == "problem"
@@ -81,9 +83,9 @@ def test_a_target_that_is_missed_elsewhere(target):
     ill, odds, _ = calibrated(9000, shift=0)
     split = np.repeat(["validation", "test", "external"], 3000)
     table = pd.DataFrame({"label": ill, "score": expit(np.where(split == "external", 3 * odds, odds)), "split": split})
-    assert check(Study(scores=table), "external-drop").status == "ok"  # the highest score is the same there
+    assert check(Study(scores=table, threshold=0.5), "external-drop").status == "ok"  # those answers are the same there
     found = check(Study(scores=table, **target), "external-drop")
-    assert found.status == "problem"
+    assert (found.status, found.about) == ("problem", "setting")
 
 
 def test_the_advised_number_of_cases_settles_a_caution():
@@ -114,7 +116,7 @@ def test_an_open_check_shows_its_likeliest_gap_and_says_what_the_others_need():
 
 def test_sentences_have_plain_names_and_the_summary_has_the_given_ones():
     names = ["Tomato___Septoria_leaf_spot", "Tomato___healthy"]
-    summary = Study.from_arrays([0, 1] * 100, [0.9, 0.8] * 100, names).summary()
+    summary = Study.from_arrays([0, 1] * 100, [0.9, 0.8] * 100, names, positive=names[0]).summary()
     said = " ".join([summary["answer"]["text"], *(one["headline"] for one in summary["checks"])])
     assert "“Septoria leaf spot”" in said and "___" not in said
     assert list(summary["models"]["model"]["per_class"]) == names

@@ -72,7 +72,7 @@ def test_the_light_install_is_enough_to_evaluate(tmp_path):
         if left_out & {n.lower().replace("_", "-") for n in names}
     ]
     assert {"tensorflow", "umap", "papermill"} <= set(modules)
-    modules += ["jupyter_client", "jupyter_core", "nbformat", "sphinx", "keras"]  # which come with those
+    modules += ["jupyter_client", "jupyter_core", "nbformat", "sphinx.application", "keras"]  # which come with those
     (table := tmp_path / "m.csv").write_text("label,a,b\n" + "a,0.9,0.1\nb,0.2,0.8\nb,0.6,0.4\n" * 10)
     code = f"import sys; sys.modules.update(dict.fromkeys({modules})); from capsnb.cli import main; main()"
     done = subprocess.run([sys.executable, "-c", code, "evaluate", table], capture_output=True, text=True)

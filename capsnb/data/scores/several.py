@@ -23,7 +23,8 @@ def with_findings(rows: Rows, options: Options) -> Schema | None:
     """The schema with each finding's score column. None if each row has one class."""
     cells = rows.table.cells
     numeric = [name for name in score_candidates(rows, options) if are_numbers(cells[name])]
-    numeric.sort(key=lambda name: cells[name].dtype.kind == "f")  # so that scores replace a column of 0 and 1
+    # Later ones win. So scores replace a column of 0 and 1, and a model's own replace the risks that a setup added.
+    numeric.sort(key=lambda name: (cells[name].dtype.kind == "f", name.startswith("score_")))
     subjects = {key(headings.subject_of(name)): name for name in numeric}
     is_graded = sum(cells[name].dtype.kind == "f" for name in numeric) > 1
     if not (is_graded or rows.schema.has_several or options.multilabel == "yes"):
@@ -74,7 +75,10 @@ def _marks(rows: Rows, options: Options) -> pd.DataFrame:
 
 def _of_finding(rows: Rows, marks: pd.Series) -> Rows:
     name, schema = str(marks.name), rows.schema
-    others, classes = (*schema.set_aside, *schema.scores.values()), (f"no {name}", name)
+    others, classes = (
+        (*schema.set_aside, *schema.scores.values(), *(f"risk_{one}" for one in schema.scores)),
+        (f"no {name}", name),
+    )
     schema = replace(schema, classes=classes, scores={name: schema.scores[name]}, set_aside=others, numbering={})
     frame = rows.frame.drop(columns="prediction", errors="ignore").assign(
         label=np.array(classes, object)[1 * (marks == 1)]

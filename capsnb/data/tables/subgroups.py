@@ -64,6 +64,7 @@ def _why_not(name: str, words: pd.Series, evidence: Evidence, test: Scored) -> s
         return "it names each row"
     is_a_score = "score" in headings.words_of(name) and contents.has_fractions(words) and as_numbers(words).max() <= 1
     is_a_score = is_a_score or (contents.has_fractions(words) and _follows_the_scores(as_numbers(words), test))
+    is_a_score = is_a_score or (name.startswith("risk_") and name.removeprefix("risk_") in evidence.classes)
     tells_the_errors = 0 < test.correct.mean() < 1 and contents.say_the_same(words.iloc[test.rows], test.correct)
     if headings.is_of_the_model(name) or is_a_score or (tells_the_errors and not headings.is_shared(name)):
         return "it comes from the model"
