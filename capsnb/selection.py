@@ -155,7 +155,8 @@ def _rule_by_finding(study: Evidence, model: str) -> str:
     by_rule: dict[str, list[str]] = {}
     for finding, own in study.by_finding().items():
         decision = own.core()[model][0].decision
-        how = "where the score is above 0.5" if decision.threshold is None else "from a threshold that was given"
+        how = "from a threshold that was given"
+        how = "where the score is above 0.5, since no threshold was chosen" if decision.threshold is None else how
         if decision.chosen_on and decision.target:
             how = (
                 f"from a threshold that was chosen on the {decision.chosen_on} rows to find {100 * decision.target:g}%"

@@ -23,6 +23,15 @@ VERDICTS = {
     ("caution", "test"): "No problem was shown, but this test can't rule them all out{}.",
     ("ok", None): "It passed every check that could be run.",
 }
+UNEVEN = "Don't rely on it for everyone{}: it does much worse for some, and needs other data or training."
+USES: dict[tuple[str, str | None], str] = {  # the same for one of several findings
+    ("problem", "test"): "Can't tell",
+    ("problem", "model"): "No",
+    ("problem", "setting"): "Once it is set up",
+    ("caution", "model"): "With care",
+    ("caution", "setting"): "Once it is set up",
+    ("caution", "test"): "Not yet proven",
+}
 
 
 def answer(study: Evidence, checks: Sequence[Check], model: str | None = None) -> Json:
@@ -32,7 +41,7 @@ def answer(study: Evidence, checks: Sequence[Check], model: str | None = None) -
     found = causes(own)
     lead = found[0].lead if found else None
     status, about = (lead.status, lead.about) if lead else ("ok", None)
-    verdict = VERDICTS[status, about].format(_scope(found, len(findings)))
+    verdict = (UNEVEN if lead and _is_uneven(lead) else VERDICTS[status, about]).format(_scope(found, len(findings)))
     doubts = [one for one in own if one.status in ("problem", "caution") and one.about != "setting"]
     if about == "setting" and not any(one.id == "baseline" or one.about == "model" for one in doubts):
         verdict = f"It tells the {'cases' if findings else 'classes'} apart. {verdict}"
@@ -52,7 +61,7 @@ def answer(study: Evidence, checks: Sequence[Check], model: str | None = None) -
     each = {finding: causes([one for one in own if one.of_class in (None, finding)]) for finding in findings}
     statuses = {finding: its[0].lead.status if its else "ok" for finding, its in each.items()}
     words = {finding: _standing(findings[finding], name, its) for finding, its in each.items()}
-    return said | ({"by_finding": statuses, "in_words": words} if findings else {})
+    return said | ({"by_finding": statuses, "standing": words} if findings else {})
 
 
 def _scope(found: Sequence[Cause], findings: int) -> str:
@@ -61,15 +70,19 @@ def _scope(found: Sequence[Cause], findings: int) -> str:
     alike = [one for one in alike if one.lead.status == found[0].lead.status or one.lead.about == "setting"]
     count = len({name for cause in alike for name in cause.findings})
     is_for_all = count == findings or not all(cause.findings for cause in alike)
-    return "" if is_for_all or not count else f" for {count} of its {number_of(findings, 'finding')}"
+    return "" if is_for_all or not count else f", in {count} of its {number_of(findings, 'finding')}"
 
 
-def _standing(own: Evidence, model: str, found: Sequence[Cause]) -> str:
-    """Of one finding, such as "Tells it well, but uneven by sex"."""
+def _standing(own: Evidence, model: str, found: Sequence[Cause]) -> Json:
+    """Whether one finding can be used, and why, in a few words each."""
     measures, lead = measured(own)[model], found[0].lead if found else None
-    if lead and lead.status == "problem" and lead.id in ("too-few", "baseline", "leak") and lead.about != "setting":
-        return lead.gist.capitalize()
-    gist = lead.gist if lead else "passed every check"
-    if measures.kind == "labels":
-        return gist[0].upper() + gist[1:]
-    return f"Separates cases {grade(measures['roc_auc'])}; {gist}"
+    use = USES[lead.status, lead.about] if lead else "Yes"
+    use = "Not for everyone" if lead and _is_uneven(lead) else use
+    gist = lead.gist if lead else "it passed every check"
+    if measures.kind == "labels" or use in (USES["problem", "test"], USES["problem", "model"]):
+        return {"use": use, "why": f"{gist[0].upper()}{gist[1:]}."}
+    return {"use": use, "why": f"It separates cases {grade(measures['roc_auc'])}; {gist}."}
+
+
+def _is_uneven(check: Check) -> bool:
+    return (check.status, check.id) == ("problem", "weak-subgroup")

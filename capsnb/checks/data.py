@@ -76,7 +76,7 @@ def too_few(study: Evidence) -> Check:
     if width > ENOUGH:
         more = roughly(len(test.labels) * ((width / ENOUGH) ** 2 - 1))
         new = "" if test.groups is None else ", from new patients,"
-        advice.append(f"About {more:,} more test {noun}{new} would bring that to ±{50 * ENOUGH:.0f}.")
+        advice.append(f"About {more:,} more test {noun}{new} would tell its accuracy to ±{50 * ENOUGH:.0f}.")
     if len(vague):
         smallest = vague[support[vague].argmin()]
         few = f"There are too few test {noun} to judge {len(vague)} of the {len(support)} classes."
@@ -84,7 +84,7 @@ def too_few(study: Evidence) -> Check:
         count = f"{support[smallest] or 'no'} {plural(noun[:-1], support[smallest])}"
         only = f"The test has {count} of “{study.titles[smallest]}”, which is too few to be sure."
         said = [only, *said] if len(support) == 2 else [few, has, *said]
-        advice.append(f"A class needs up to 100 independent test {noun} for ±{50 * ENOUGH_FOR_A_CLASS:.0f}.")
+        advice.append(f"A class needs up to 100 independent {noun}, to tell the share that is found to ±10 points.")
     options = Json()
     if advice and any(runs[0].history and runs[0].validation for runs in study.core().values()):
         advice.append(f"Meanwhile, {option('folds', 5)} tests every image that you have.")

@@ -35,5 +35,5 @@ def reason_of(cause: Json) -> str:
     if not cause["classes"]:
         return cause["reason"]
     first, *others = cause["classes"]
-    which = joined(others) if 0 < len(others) <= MOST_NAMED else f"{len(others)} other findings"
-    return f"{first}: {cause['reason']}" + (f" Something similar holds for {which}." if others else "")
+    named = [first, *others] if len(others) <= MOST_NAMED else [first, f"{len(others)} other findings"]
+    return f"{cause['reason']} A fault of this kind affects {joined(named)}."

@@ -71,13 +71,14 @@ def _show(summary: Json, options: Json) -> None:
         ]
         table(f"By class: {name}", ["class", "rows", *RATES], rows)
         if has_several:
-            words = summary["answer"]["in_words"] if name == summary["answer"]["model"] else {}
+            standing = summary["answer"]["standing"] if name == summary["answer"]["model"] else {}
+            words = {finding: one["use"] for finding, one in standing.items()}
             ranked = sorted(model["per_class"].items(), key=lambda one: -(one[1]["roc_auc"]["value"] or 0))
             rows = [
                 [label, score_in_words(row["threshold"]), written(row["roc_auc"], "-"), words.get(label, "")]
                 for label, row in ranked
             ]
-            table(f"Thresholds and areas: {name}", ["finding", "threshold", "ROC area", ""], rows)
+            table(f"Thresholds and areas: {name}", ["finding", "threshold", "ROC area", "usable?" * bool(words)], rows)
         for note in (
             *([] if has_several else [model["decision"]["text"]]),
             *model["notes"],

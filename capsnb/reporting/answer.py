@@ -19,12 +19,13 @@ def answer_html(answer: Json, command: str = "", links: bool = True) -> str:
     """The verdict, the reason that decided it and the first thing to do."""
     html = f'<p class="capsnb-verdict"><strong>{escape(answer["verdict"])}</strong></p>'
     for cause in answer["causes"][:1]:
-        html += f"<p><strong>Why:</strong> {_reason(cause)}{_link(cause) if links else ''}</p>"
+        html += f"<p><strong>Why:</strong> {escape(reason_of(cause))}{_link(cause) if links else ''}</p>"
     if answer["next"] != NOTHING:
         html += f"<p><strong>Do this first:</strong> {escape(answer['next'])}</p>"
     if command:
         opening = "" if command.startswith("capsnb ") else f"Add to your {'command' if spells_flags() else 'call'}: "
-        html += f'<p class="capsnb-command">{opening}<code>{escape(command)}</code></p>'
+        words = " ".join(f'<span style="display:inline-block">{escape(word)}</span>' for word in command.split(" "))
+        html += f'<p class="capsnb-command">{opening}<code>{words}</code></p>'
     style = f"border-left:6px solid {STATUS_COLOURS[answer['status']]};padding:.3em .8em"
     return f'<div class="capsnb-answer" style="{style}">{html}</div>'
 

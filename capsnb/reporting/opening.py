@@ -33,17 +33,20 @@ def what_was_tested(study: Evidence, model: str) -> str:
     """On whom, and when. It has totals only."""
     own, today = max(questions(study), key=lambda one: len(one.core()[model][0].test.labels)), date.today()
     test = own.core()[model][0].test
-    what = f"{model} was tested on" if study.card.shape else f"The scores of {model} were checked on"
-    data = f" of {study.card.name}" if study.card.shape else ""
-    sentences = [f"{what} {counted(own, test)}{data}, on {today.day} {today:%B %Y}."]
+    what = (
+        f"On the data set {study.card.name}, {model} was tested on"
+        if study.card.shape
+        else f"The scores of {model} were checked on"
+    )
+    sentences = [f"{what} {counted(own, test)}, on {today.day} {today:%B %Y}."]
     if len(study.classes) == 2 and not study.by_finding():
         index = own.core()[model][0].decision.index or 0
         sentences.append(f"Of those, {percent(np.mean(test.labels == index))} are “{study.titles[index]}”.")
     shares: dict[str, list[str]] = {}
     for (column, value), mask in masks(own).items():
-        shares.setdefault(column, []).append(f"{value} {percent(mask.mean())}")
+        shares.setdefault(column, []).append(f"{value}: {percent(mask.mean())}")
     described = [
-        f"{column} ({', '.join(values) if len(values) <= MOST_VALUES else f'{len(values)} values'})"
+        f"{column} ({'; '.join(values) if len(values) <= MOST_VALUES else f'{len(values)} values'})"
         for column, values in shares.items()
     ]
     sentences.append(f"They differ in {joined(described)}." if described else "Nothing more is known of who they are.")

@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from html import escape
 from urllib.parse import quote
 
+from capsnb.checks.answer import USES
 from capsnb.drawing.style import STATUS_COLOURS
 from capsnb.evidence import USUAL_TARGET
 from capsnb.runtime.messages import percent
 from capsnb.specs import Json
 
 _WIDTH, _LOWEST = 120, 0.4  # of an area's picture: in pixels, and the area at its left edge
-_MARKS = {"problem": "✖", "caution": "▲", "ok": "✔"}
+_RATES = ("sensitivity", "precision")
 _AT_THE_TARGET = f"{{}}_at_{100 * USUAL_TARGET:.0f}"
 CAPTION = (
     "The dot is the ROC area, on its 95% interval: the dotted line is guessing, and the right edge is perfect. "
@@ -28,11 +29,11 @@ def findings_html(summary: Json, pages: Mapping[str, str] | None = None) -> str:
     for name in ranked:
         own, status = findings[name], answer["by_finding"][name]
         title = f'<a href="{quote(pages[name])}.html">{escape(name)}</a>' if pages else escape(name)
-        words = (
-            f'<span style="color:{STATUS_COLOURS[status]}">{_MARKS[status]}</span> {escape(answer["in_words"][name])}'
-        )
-        rates = (_rate(own, rate) for rate in ("sensitivity", "precision"))
-        cells = [f"{title} <small>({own['support']:,})</small>", _area(own["roc_auc"], status), words, *rates]
+        standing = answer["standing"][name]
+        words = f'<strong style="color:{STATUS_COLOURS[status]}">{escape(standing["use"])}.</strong> '
+        rates = ("–" if standing["use"] == USES["problem", "test"] else _rate(own, one) for one in _RATES)
+        cells = [f"{title} <small>({own['support']:,})</small>", _area(own["roc_auc"])]
+        cells += [words + escape(standing["why"]), *rates]
         rows += f"<tr><td>{'</td><td>'.join(cells)}</td></tr>"
     head = "</th><th>".join(["Finding (cases)", "ROC area", "Can it be used?", "Found", "Real alarms"])
     table = (
@@ -47,13 +48,13 @@ def _rate(finding: Json, name: str) -> str:
     return "–" if value is None else percent(value)
 
 
-def _area(area: Json, status: str) -> str:
+def _area(area: Json) -> str:
     if area["value"] is None:
         return "–"
     value, low, high, guessing = (
         round(_WIDTH * max(one - _LOWEST, 0) / (1 - _LOWEST), 1) for one in (*area.values(), 0.5)
     )
-    ink, words = STATUS_COLOURS[status], f"From {area['low']:.2f} to {area['high']:.2f}"
+    ink, words = "#0072b2", f"From {area['low']:.2f} to {area['high']:.2f}"
     return (
         f'<span style="white-space:nowrap"><svg viewBox="-4 0 {_WIDTH + 8} 16" width="{_WIDTH}" height="16" role="img" '
         f'aria-label="{words}" style="vertical-align:middle"><title>{words}</title>'

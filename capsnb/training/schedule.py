@@ -63,7 +63,7 @@ def work_through(
     if any("clusters" in job.probes for job in jobs):
         tell("The first time after an install, UMAP takes a minute or two more to compile itself.")
     with waiting("Starting", sum(seconds.values())) as wait:
-        meter = Meter(seconds, store, wait)
+        meter = Meter(seconds, store, wait, card.present is not None)
         if scheduler:
             from capsnb.training.cluster import spread
 

@@ -101,7 +101,7 @@ def test_findings_with_few_cases_are_one_cause_and_other_truths_no_cue(tmp_path)
     summary = Study(scores=tmp_path / "net.csv", table=tmp_path / "truth.csv").summary()
     answer, lead = summary["answer"], summary["answer"]["causes"][0]
     assert (lead["id"], lead["about"], sorted(lead["classes"])) == ("too-few", "test", ["rare", "rarer"])
-    assert answer["in_words"]["rare"] == "Too few cases to judge" and "2 of its 3 findings" in answer["verdict"]
+    assert answer["standing"]["rare"]["why"] == "Too few cases to judge." and "2 of its 3 findings" in answer["verdict"]
     assert {check["status"] for check in summary["checks"] if check["id"] == "shortcut"} == {"not run"}
     assert sum(len(line) // 80 + 1 for line in in_lines(answer, summary["checks"])) <= 24
 

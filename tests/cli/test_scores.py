@@ -65,7 +65,7 @@ def test_the_light_install_is_enough_to_evaluate(tmp_path):
     root = book_folder()
     light = set((root / "requirements-scores.txt").read_text().split())
     needed = tomllib.loads((root / "pyproject.toml").read_text(encoding="utf-8"))["project"]["dependencies"]
-    left_out = {re.split("[<>]", line)[0] for line in needed} - light
+    left_out = {re.split("[<>]", line)[0] for line in needed} - light - {"threadpoolctl"}  # which scikit-learn brings
     modules = [
         module
         for module, names in packages_distributions().items()
