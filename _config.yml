@@ -29,7 +29,7 @@ sphinx:
       - capsnb.reporting.sphinx.maths
       - capsnb.reporting.sphinx.methods
     autodoc_member_order: bysource
-    autodoc_mock_imports: [keras] # which is slow to import, and adds nothing to the pages
+    autodoc_mock_imports: [keras, torch] # which are slow to import, and add nothing to the pages
     bibtex_bibfiles: [book/references.bib]
     bibtex_reference_style: author_year
     default_role: literal

@@ -25,6 +25,7 @@ parts:
       - file: book/several
   - caption: Inside the network
     chapters:
+      - file: book/insides
       - file: book/routing
       - file: book/ablation
       - file: book/reconstruction

@@ -17,9 +17,10 @@ import typer
 from PIL import Image, ImageEnhance, ImageFilter, ImageOps
 
 from capsnb import load_dataset
+from capsnb.doors.door import BATCH
 from capsnb.layouts import PRETRAINED_SHAPE, SEARCHES_FOR_COPIES
 from capsnb.training import copies
-from capsnb.training.own import BATCH, as_floats
+from capsnb.training.own import as_floats
 
 COPIES = 3
 

@@ -13,6 +13,7 @@ from scipy.special import softmax
 
 from benchmarks.simulation import Model
 from capsnb.checks import Check, run_checks
+from capsnb.checks.causes import causes
 from capsnb.checks.fragile import losses
 from capsnb.checks.gaps import Gap, judged
 from capsnb.study import Study
@@ -100,7 +101,9 @@ class Trial:
 
 
 def blames_the_setting_alone(checks: list[Check]) -> bool:
-    return {check.about for check in checks if check.status == "problem"} == {"setting"}
+    """Whether the verdict is about the setting, and so is every problem."""
+    problems = {check.about for check in checks if check.status == "problem"}
+    return {cause.lead.about for cause in causes(checks)[:1]} == {"setting"} >= problems
 
 
 def fragile_status(rng: np.random.Generator, images: int, loss: float, classes: int = 3) -> str:

@@ -150,6 +150,10 @@ class Run:
         return "is no better than chance" if is_near_chance and not could_be_useful else None
 
     @property
+    def is_trained_here(self) -> bool:
+        return self.spec is not None and not self.spec.model.pretrained
+
+    @property
     def is_unset(self) -> bool:
         """Whether it has scores for two classes, and nobody said where to cut them."""
         return self.test.scores.shape[1] == 2 and self.kind != "labels" and self.test.answers is None

@@ -181,7 +181,7 @@ def ablations(model: AnyModel) -> list[tuple[str, ...]]:
     """The sets of layers to leave out: none, each one and, where that leaves a third, each pair."""
     return [
         without
-        for number in range(2 + (len(model.removable) == 3))
+        for number in range(2 + (len(model.removable) == 3 and not model.is_fitted))
         for without in combinations(model.removable, number)
     ]
 

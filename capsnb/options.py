@@ -31,6 +31,10 @@ Check = Callable[[str, Any], Any]  # from an option's name and a value as it was
 Function = TypeVar("Function", bound=Callable[..., object])
 
 
+class _Usual(int):
+    """A default, which can be told from the same number when a user gives it."""
+
+
 @dataclass(frozen=True)
 class About:
     """What there is to know about one option."""
@@ -59,7 +63,7 @@ def _one_of(section: str, text: str, *choices: str, **more: Any) -> Any:
 def _count(section: str, text: str, least: int = 1, **more: Any) -> Any:
     def check(name: str, value: int) -> int:
         check_counts(least, **{name: value})
-        return int(value)
+        return value if isinstance(value, _Usual) else int(value)
 
     return _option(section, text, "N", check, typed=int, **more)
 
@@ -203,7 +207,7 @@ class Options:
         TRAINING, "By image, or by group, which is the default if there are any.", "image", "group"
     )
     folds: int | None = _count(TRAINING, "Cross-validate the core study with this many folds.", least=2)
-    size: int | None = _count(TRAINING, "The images' longer side, in pixels.", default=28)
+    size: int | None = _count(TRAINING, "The images' longer side, in pixels.", default=_Usual(28))
     epochs: int | None = _count(TRAINING, "Passes over the training images, in place of the profile's.")
     augment: bool = _switch(TRAINING, "Turn, move and relight the training images at random.")
     class_weights: bool = _switch(TRAINING, "Weigh every class equally in training.")

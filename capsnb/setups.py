@@ -131,12 +131,19 @@ def _checked(setup: Any, place: str) -> Json:
         for name, model in setup["models"].items():
             one = Setup(name, setup["classes"], has_several=setup["several"], **model)
             for classes in [(f"no {its}", its) for its in one.classes] if one.has_several else [one.classes]:
-                one.decision(classes, Decision())
+                _check_numbers(one.decision(classes, Decision()), one.kind)
     except InputError:
         raise
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise InputError(f"{place} is damaged, or is no setup. Use the {FILE} that a report wrote.") from error
     return setup
+
+
+def _check_numbers(decision: Decision, kind: Kind) -> None:
+    curves, threshold = decision.risk_map or RiskMap(1, (), ()), decision.threshold or 0
+    is_finite = np.isfinite([threshold, curves.temperature, *curves.slopes, *curves.intercepts]).all()
+    if not (is_finite and curves.temperature > 0 and (kind == "measurements" or 0 <= threshold <= 1)):
+        raise ValueError("a number is out of its range")
 
 
 def _risk_map(curves: Json, classes: Sequence[str]) -> RiskMap:

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field, fields, is_dataclass
 from typing import Any, ClassVar, Literal
 
 Json = dict[str, Any]  # an object in summary.json, or in a stored record
-Origin = Literal["trained", "built", "routed"]
+Origin = Literal["trained", "built", "routed", "fitted", "swept"]
 DI_LAYERS = ("conv1", "conv2", "conv3")
 # Raise this when the same spec would train a different model. Stored runs stay readable under their old keys.
 RECIPE = 1
@@ -37,6 +37,7 @@ class ModelSpec:
     enlarged: bool = False  # `capsem` with the larger sizes that let it keep up with the other networks
     own: ClassVar[bool] = False
     pretrained: ClassVar[bool] = False
+    is_fitted: ClassVar[bool] = False
 
     @property
     def removable(self) -> tuple[str, ...]:
@@ -59,17 +60,22 @@ class OwnModel:
 
     name: str
     # It came "trained", or capsnb trains what is "built" by a function, which is "routed" if it has such layers.
+    # Or the user's own code has it "fitted", and "swept" if that takes a number of routing iterations.
     origin: Origin
     fingerprint: str  # changes whenever the model does
     routings: int = 3
     without: tuple[str, ...] = ()  # those of `removable` that it is built without
-    removable: tuple[str, ...] = field(default=(), compare=False)  # the layers that its function's `keep` names
+    removable: tuple[str, ...] = field(default=(), compare=False)  # the layers in its `keep`, or else its variants
     own: ClassVar[bool] = True
     width: ClassVar[float] = 1.0  # it is never narrowed
 
     @property
     def pretrained(self) -> bool:
         return self.origin == "trained"
+
+    @property
+    def is_fitted(self) -> bool:
+        return self.origin in ("fitted", "swept")
 
     @property
     def tag(self) -> str:
@@ -131,7 +137,7 @@ class RunSpec:
         model, data = self.model, self.data
         parts = [
             model.name,
-            model.without and f"without {' and '.join(model.without)}",
+            model.without and ("" if model.is_fitted else "without ") + " and ".join(model.without),
             model.routings != default_routings(model.name) and f"routings {model.routings}",
             data.sampling != "plain" and data.sampling,
             data.folds and f"fold {data.fold + 1}",

@@ -18,6 +18,8 @@ jobs:
         with:
           python-version: "3.11"
       - run: .ci/run
+        env:
+          PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
 
   floors:
     runs-on: ubuntu-latest

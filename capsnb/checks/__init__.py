@@ -7,7 +7,19 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
 
-from capsnb.checks import baseline, calibration, classes, data, fragile, labels, leak, overfit, subgroups, unknown
+from capsnb.checks import (
+    baseline,
+    calibration,
+    classes,
+    data,
+    fragile,
+    insides,
+    labels,
+    leak,
+    overfit,
+    subgroups,
+    unknown,
+)
 from capsnb.checks.answer import answer
 from capsnb.checks.record import HEADINGS, QUESTIONS, Check
 from capsnb.evidence import Evidence
@@ -18,6 +30,8 @@ __all__ = ["HEADINGS", "Check", "answer", "run_checks", "shown"]
 
 _OF_THE_DATA = {"leak": leak.leak, "shortcut": data.shortcut, "too-few": data.too_few}
 _OF_A_MODEL: dict[str, Callable[..., Check | list[Check]]] = {
+    "batch-dependence": insides.batch_dependence,
+    "routing-rule": insides.routing_rule,
     "external-drop": subgroups.external_drop,
     "baseline": baseline.baseline,
     "weak-subgroup": subgroups.weak_subgroup,
@@ -67,11 +81,13 @@ def _checks(study: Evidence, id: str, has_corruptions: bool) -> list[Check]:
 
 
 def _of_each_finding(study: Evidence, id: str) -> list[Check]:
-    """A leak is the same for them all, and so is the want of something to check."""
+    """A leak or a fault inside the model is the same for them all, and so is the want of something to check."""
     found, shared = [], dict[str | None, Check]()
     for finding, page in finding_pages(study).items():
         for check in _checks(study.by_finding()[finding], id, False):
-            if id == "leak" or (check.status == "not run" and id != "suspect-labels"):
+            if id in ("leak", "batch-dependence", "routing-rule") or (
+                check.status == "not run" and id != "suspect-labels"
+            ):
                 shared.setdefault(check.model, replace(check, chapter=page))
             else:
                 found.append(replace(check, of_class=finding, chapter=page))

@@ -23,7 +23,10 @@ VERDICTS = {
     ("caution", "test"): "No problem was shown, but this test can't rule them all out{}.",
     ("ok", None): "It passed every check that could be run.",
 }
-UNEVEN = "Don't rely on it for everyone{}: it does much worse for some, and needs other data or training."
+OWN_VERDICTS = {  # of some checks' problems
+    "weak-subgroup": "Don't rely on it for everyone{}: it does much worse for some, and needs other data or training.",
+    "batch-dependence": "Don't rely on it{}: its answer for an image depends on the other images that it is shown.",
+}
 USES: dict[tuple[str, str | None], str] = {  # the same for one of several findings
     ("problem", "test"): "Can't tell",
     ("problem", "model"): "No",
@@ -41,7 +44,9 @@ def answer(study: Evidence, checks: Sequence[Check], model: str | None = None) -
     found = causes(own)
     lead = found[0].lead if found else None
     status, about = (lead.status, lead.about) if lead else ("ok", None)
-    verdict = (UNEVEN if lead and _is_uneven(lead) else VERDICTS[status, about]).format(_scope(found, len(findings)))
+    verdict = (OWN_VERDICTS.get(lead.id if lead and status == "problem" else "") or VERDICTS[status, about]).format(
+        _scope(found, len(findings))
+    )
     doubts = [one for one in own if one.status in ("problem", "caution") and one.about != "setting"]
     if about == "setting" and not any(one.id == "baseline" or one.about == "model" for one in doubts):
         verdict = f"It tells the {'cases' if findings else 'classes'} apart. {verdict}"
@@ -77,12 +82,8 @@ def _standing(own: Evidence, model: str, found: Sequence[Cause]) -> Json:
     """Whether one finding can be used, and why, in a few words each."""
     measures, lead = measured(own)[model], found[0].lead if found else None
     use = USES[lead.status, lead.about] if lead else "Yes"
-    use = "Not for everyone" if lead and _is_uneven(lead) else use
+    use = "Not for everyone" if lead and (lead.status, lead.id) == ("problem", "weak-subgroup") else use
     gist = lead.gist if lead else "it passed every check"
     if measures.kind == "labels" or use in (USES["problem", "test"], USES["problem", "model"]):
         return {"use": use, "why": f"{gist[0].upper()}{gist[1:]}."}
     return {"use": use, "why": f"It separates cases {grade(measures['roc_auc'])}; {gist}."}
-
-
-def _is_uneven(check: Check) -> bool:
-    return (check.status, check.id) == ("problem", "weak-subgroup")

@@ -79,7 +79,7 @@ def missed_error_limit(study: Evidence, name: str, source: str | None = None) ->
         headline += f"against a limit of {100 * allowed:g}%."
         remedy = "Don't let it answer alone there. Its confidence doesn't show when it is wrong."
         size, fields = excess(point.error, allowed).scaled(STRICTER), {"gist": "over its limit", "chapter": "operating"}
-        yield Gap(size, headline, remedy, point.cases, f"such {noun}", fields=fields)
+        yield Gap(size, headline, remedy, point.cases, f"such {noun}", is_a_target=True, fields=fields)
 
 
 def _broken_promises(study: Evidence, runs: Sequence[Run], remedy: str) -> Iterator[Gap]:

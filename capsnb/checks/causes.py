@@ -23,7 +23,8 @@ class Cause:
     @property
     def findings(self) -> list[str]:
         """Where a row can have several, those for which it is as grave."""
-        named = (check.of_class for check in self.checks if check.status == self.lead.status)
+        alike = (self.lead.status, self.lead.about)
+        named = (check.of_class for check in self.checks if (check.status, check.about) == alike)
         return list(dict.fromkeys(filter(None, named)))
 
     def in_a_summary(self) -> Json:
@@ -59,7 +60,9 @@ def _root(check: Check, problems: set[tuple[str, str | None]]) -> str:
         return "too-few"
     if check.id in _FOLLOW_FROM_GUESSING and ("baseline", check.of_class) in problems:
         return "baseline"
-    return "threshold" if check.about == "setting" and check.id in ("baseline", "weak-class") else check.id
+    if check.about == "setting" and check.id in ("baseline", "weak-class"):
+        return "threshold"
+    return check.id if check.id == "weak-subgroup" or _is_a_root(check) else f"{check.id} {check.gist}"
 
 
 def _with_the_lead_first(root: str, checks: list[Check]) -> tuple[Check, ...]:

@@ -15,6 +15,7 @@ from capsnb.results import measured
 from capsnb.runtime.messages import listed, percent
 from capsnb.selection import cases
 from capsnb.specs import Json
+from capsnb.verdicts.records import Status
 
 MOSTLY_FOUND, MOSTLY_RIGHT = 2 / 3, 1 / 2
 _UNCONFIRMED: Json = {"about": "test", "gist": "its threshold is still to be confirmed", "chapter": "operating"}
@@ -52,6 +53,15 @@ def weak_class(study: Evidence, name: str) -> Check:
 def _with_common_errors(study: Evidence, check: Check, measures: Measures, present: list[int]) -> Check:
     """Errors can be too many without being uneven."""
     name, decision = check.model, measures.decision
+    if decision.threshold is not None and decision.index is not None:
+        error = Error("false_alarms", decision.index, study.titles[decision.index], cases(study))
+        if (alarms := error.measured(measures)).rate.value > MOSTLY_FOUND:
+            sentence = f"At this threshold {name} {error.in_words(alarms)}, so it clears almost nobody."
+            advice = "Ask it to find fewer, or use a better model. As it is, it adds little to treating everyone."
+            status: Status = "problem" if alarms.rate.low > MOSTLY_FOUND else "caution"
+            mendable = not decision.target and only_needs_a_threshold(measures, decision.index)
+            fields = as_a_setting(study, decision.index) if mendable else {"gist": "it clears almost nobody"}
+            check = check.doubted(sentence, advice, status, **fields)
     noisiest = min(present, key=lambda index: np.nan_to_num(measures["precision", index].value, nan=1))
     if (false := measures["precision", noisiest].scaled(-1, 1)).value > 1 - MOSTLY_RIGHT:
         sentence = f"When {name} says “{study.titles[noisiest]}”, {false:.0%} of those answers are false."
@@ -105,6 +115,8 @@ def _lags(study: Evidence, measures: Measures, present: list[int]) -> Iterator[G
         headline = f"{runs[0].name} finds {said.rate.scaled(-1, 1):.0%} of the {share.cases:,} {noun} of {named}, "
         headline += f"and {percent(1 - others.rate.value)} of the others{but}."
         remedy, fields = f"Don't rely on it to rule out {named}. Train on more of them.", Json()
+        if favoured not in (None, *own):
+            remedy += f" Or ask less of “{decision.name}”, since no one threshold serves every class."
         if len(own) == 1 and only_needs_a_threshold(measures, own[0]):
             index = own[0] if len(classes) > 2 else decision.index or 0
             remedy = f"As it is set, don't rely on it to rule out {named}. {choose_a_threshold(study, index)}"

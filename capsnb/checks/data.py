@@ -86,7 +86,7 @@ def too_few(study: Evidence) -> Check:
         said = [only, *said] if len(support) == 2 else [few, has, *said]
         advice.append(f"A class needs up to 100 independent {noun}, to tell the share that is found to ±10 points.")
     options = Json()
-    if advice and any(runs[0].history and runs[0].validation for runs in study.core().values()):
+    if advice and any(runs[0].is_trained_here and runs[0].validation for runs in study.core().values()):
         advice.append(f"Meanwhile, {option('folds', 5)} tests every image that you have.")
         options = {"folds": 5}
     is_useless = width > USELESS or (len(support) == 2 and support.min() < FEWEST_CASES)

@@ -106,7 +106,7 @@ def missed_target(study: Evidence, measures: Measures, where: str = "") -> Itera
         remedy = f"Don't rely on it to rule out “{error.name}”. Choose the threshold on more cases, like those in use."
         size = excess(share.rate, 1 - decision.target).scaled(STRICTER)
         fields = {"about": "setting", "gist": "misses its target", "chapter": "operating"}
-        yield Gap(size, headline, remedy, share.cases, error.among + where, fields=fields)
+        yield Gap(size, headline, remedy, share.cases, error.among + where, is_a_target=True, fields=fields)
 
 
 def to_confirm(study: Evidence) -> str:

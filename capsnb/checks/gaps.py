@@ -31,6 +31,7 @@ class Gap:
     of: str = ""  # what they are, such as "cases of “flu” where site is “A”"
     limit: float = TOLERATED
     is_a_miss: bool = False  # among serious gaps, these are told first
+    is_a_target: bool = False  # the user set it, so missing it is worth a caution however many gaps there are
     details: tuple[str, ...] = ()
     fields: Json = field(default_factory=dict)  # for its check if it is real, such as what that is `about`
 
@@ -67,6 +68,8 @@ def judged(study: Evidence, id: str, model: str | None, gaps: Iterable[Gap], pas
     for gap in (gap for gap in real if gap.size.value >= NOTICEABLE):
         advice = "That gap is moderate, and no fluke. Decide whether it matters where the model will be used."
         return check("caution", gap, gap.remedy if gap.fields.get("options") else advice, **gap.fields)
+    for gap in (gap for gap in gaps if gap.is_a_target and gap.size.low > 0):
+        return check("caution", gap, gap.remedy, **gap.fields)
     if unsettled := [gap for gap in gaps if not gap.size.high < gap.limit]:
         gap = max(unsettled, key=lambda gap: gap.size.value / max(gap.size.value - gap.size.low, 1e-9))
         advice = _to_settle(gap, {one: _times_as_many(one, least[one]) for one in unsettled})
@@ -90,7 +93,7 @@ def _times_as_many(gap: Gap, least: float) -> float:
 
 def _to_settle(gap: Gap, times: Mapping[Gap, float]) -> str:
     """`times` says how much larger a test each unsettled gap needs."""
-    doubt = "That may be chance." if gap.size.value >= NOTICEABLE else "So few cases could hide a serious gap."
+    doubt = "That may be chance." if gap.size.value >= NOTICEABLE else "A serious gap isn't ruled out."
     if not gap.cases or not isfinite(times[gap]):
         return f"{doubt} Test more cases before you rely on it."
     advice = f"{doubt} About {roughly(gap.cases * (times[gap] - 1)):,} more {gap.of} would settle it."

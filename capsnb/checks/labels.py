@@ -9,14 +9,14 @@ from capsnb.checks.classes import MOSTLY_FOUND
 from capsnb.checks.gaps import POINTS, Gap, judged
 from capsnb.checks.record import Check
 from capsnb.evidence import Evidence, Run
-from capsnb.metrics import rate_interval
 from capsnb.metrics.decision import by_top_score, confidence
-from capsnb.metrics.estimate import minus
+from capsnb.metrics.rates import Errors
 from capsnb.results import measured
 from capsnb.runtime.messages import percent
 from capsnb.selection import cases, risk_models
 
 FEW_WRONG_LABELS = 0.05
+FADING = 0.8
 REVIEW = "Have a person review the top of data/suspect-labels.csv in a report."
 
 
@@ -30,14 +30,6 @@ def suspect_labels(study: Evidence, name: str) -> Check:
         why = f"{name} {flag}, so it can't judge the labels."
         return Check("suspect-labels", name, "not run", why, "Have a person label a random sample again.")
 
-    right = np.mean([judge.test.correct for judge in judges], axis=0)
-    found = {index: right[test.labels == index].mean() for index in np.unique(test.labels)}
-    if found[hardest := min(found, key=found.__getitem__)] < MOSTLY_FOUND:
-        headline = f"{name} can't vouch for the labels of “{study.titles[hardest]}”: "
-        headline += f"its likeliest class disagrees with {percent(1 - found[hardest])} of them."
-        advice = f"Have a person label a random sample of the {noun} of “{study.titles[hardest]}” again."
-        return Check("suspect-labels", name, "caution", headline, advice)
-
     share = measures["wrong_labels"]
     headline = f"About {share:.0%} of the labels seem wrong, since they disagree with {name} however sure it is."
     if not share.value:
@@ -45,17 +37,25 @@ def suspect_labels(study: Evidence, name: str) -> Check:
     remedy = f"{REVIEW} Either those labels are wrong, or the model is confidently wrong."
     gap = Gap(share.scaled(1 / POINTS), headline, remedy, len(test.labels), noun, FEW_WRONG_LABELS / POINTS)
     check = judged(study, "suspect-labels", name, [gap], "Nothing." if test.correct.all() else REVIEW)
+
+    errors = Errors([judge.test for judge in judges])
+    missed = {index: errors.missed(index).rate for index in np.unique(test.labels).tolist()}
+    hardest = max(missed, key=lambda index: missed[index].value)
+    if (missed[hardest].low if check.status == "problem" else missed[hardest].value) > 1 - MOSTLY_FOUND + 1e-12:
+        headline = (
+            f"{name} can't vouch for the labels of “{study.titles[hardest]}”, since it is too seldom sure of that "
+        )
+        headline += "class. That says nothing against them."
+        advice = "If you doubt them, have a person label a random sample again."
+        return Check("suspect-labels", name, "caution", headline, advice)
     if check.status == "problem" and not _errors_fade(judges[0]):
-        doubt = "But it errs as often when it is sure as when it isn't, so these may well be its own mistakes."
+        doubt = "But it errs nearly as often when it is sure as when it isn't, so these may well be its own mistakes."
         return replace(check, status="caution", details=(doubt,))
     return check
 
 
 def _errors_fade(run: Run) -> bool:
-    """Whether it is clearly right more often on the half of the rows that it is surer of."""
-    sure = confidence(run.test, run.kind)
-    is_surer, groups = sure > np.median(sure), run.test.groups
-    surer, others = (
-        rate_interval(np.where(half, run.test.correct, np.nan), groups=groups) for half in (is_surer, ~is_surer)
-    )
-    return minus(surer, others).low > 0
+    """Whether it errs clearly less on the half of the rows that it is surer of."""
+    sure, is_wrong = confidence(run.test, run.kind), ~run.test.correct
+    is_surer = sure > np.median(sure)
+    return bool(is_surer.any() and is_wrong[is_surer].mean() < FADING * is_wrong[~is_surer].mean())

@@ -83,7 +83,7 @@ def _doubt(study: Evidence) -> tuple[Status, str, str] | None:
         return "not run", reason, "Put those in a folder `train`, beside these in a folder `test`."
     if test_rows == "on trust":
         return "caution", SPLIT_TAKEN_ON_TRUST, f"Name the test images from its first report with {option('unseen')}."
-    came_trained = not all(run.history for run in study.runs("core"))
+    came_trained = not all(run.is_trained_here for run in study.runs("core"))
     if came_trained and test_rows == "validation":
         return "caution", NO_TEST_ROWS, f"Test on {noun} that had no part in training or tuning it."
     return None

@@ -21,9 +21,10 @@ def grade(area: Estimate) -> str:
 
 
 def only_needs_a_threshold(measures: Measures, index: int) -> bool:
-    """Whether it surely ranks this class, and as well as it does the others."""
-    area = measures["roc_auc", index]
-    return area.low > AMPLE_AREA and not is_lower(area, measures["roc_auc"])
+    """Whether it surely ranks this class, and as well as it does the others. Only one class can have a threshold."""
+    area, decision = measures["roc_auc", index], measures.decision
+    is_taken = len(measures.support) > 2 and decision.threshold is not None and decision.index != index
+    return not is_taken and area.low > AMPLE_AREA and not is_lower(area, measures["roc_auc"])
 
 
 def is_lower(area: Estimate, usual: Estimate) -> bool:

@@ -20,9 +20,10 @@ HEADINGS: dict[Status, str] = {"problem": "Problems", "caution": "Cautions", "ok
 TOO_FEW = "too few cases to judge"
 # By id, with the gravest first
 TOPICS = {
+    "batch-dependence": Topic("Is an image's answer its own?", "test", "it depends on its batch", "insides"),
     "external-drop": Topic("Does it hold on data from elsewhere?", "model", "worse on other data", "subgroups"),
     "leak": Topic("Is the test set kept apart from training?", "test", "the test leaks", "data"),
-    "baseline": Topic("Does it beat a trivial answer?", "model", "little better than guessing", "learning"),
+    "baseline": Topic("Does it beat a trivial answer?", "model", "little better than guessing", "confusion"),
     "weak-subgroup": Topic("Does it work for everyone?", "model", "uneven among subgroups", "subgroups"),
     "weak-class": Topic("Does it find every class?", "model", "misses many", "confusion"),
     "shortcut": Topic("Could it be cheating?", "test", "something else gives it away", "data"),
@@ -30,6 +31,7 @@ TOPICS = {
     "suspect-labels": Topic("Are the labels right?", "test", "its labels aren't confirmed", "mistakes"),
     "unknown-input": Topic("Does it know what it wasn't taught?", "model", "sure of unknown inputs", "unknown"),
     "fragile": Topic("Does it survive small changes?", "model", "upset by small changes", "corruption"),
+    "routing-rule": Topic("Does it route as a capsule network should?", "model", "its routing is unusual", "insides"),
     "calibration": Topic("Can its confidence be believed?", "setting", "its scores aren't risks", "calibration"),
     "overfit": Topic("Has it learned the training set by heart?", "model", "learned by heart", "learning"),
 }

@@ -33,7 +33,13 @@ def weak_subgroup(study: Evidence, name: str) -> Check:
         places = f"where {column} is “{value}”", "elsewhere"
         remedy = f"Don't rely on it {places[0]}. Find out what differs there, and add such {noun} to training."
         found = _gaps(study, by_subgroup(study)[name][column, value], own, others, places, remedy)
-        gaps += [replace(gap, fields={"gist": f"worse {places[0]}"}) for gap in found]
+        alarmed = f"Expect more false alarms {places[0]}. Find out what differs there before you rely on it."
+        gaps += [
+            replace(gap, fields={"gist": f"worse {places[0]}"})
+            if gap.is_a_miss
+            else replace(gap, remedy=alarmed, fields={"gist": f"more false alarms {places[0]}"})
+            for gap in found
+        ]
         if value == RARE:
             blind.append(f"Values of {column} with under {FEWEST_PATIENTS} patients or cases were judged together.")
         elif missing := [one for one in absent(study, own) if one not in absent(study, measured(study)[name])]:

@@ -15,10 +15,11 @@ from capsnb.data.images.scale import UNSETTLED, Scale
 from capsnb.data.preparation import scale_of
 from capsnb.display.outputs import emit, over_caption, say, warning_html, without_maths
 from capsnb.display.pictures import image
+from capsnb.doors import door_of
 from capsnb.drawing.labels import class_labels
 from capsnb.drawing.mosaic import heat, mosaic
 from capsnb.drawing.panels import captioned
-from capsnb.probes.reconstruction import has_decoder, redraw
+from capsnb.probes.reconstruction import redraw
 from capsnb.probes.saliency import explain
 from capsnb.probes.sample import stretched, thumbnails
 from capsnb.runtime import building
@@ -73,16 +74,16 @@ def controls(load: Callable[[str], "keras.Model"], models: Sequence[str], classe
 
 def examine(model: "keras.Model", name: str, content: bytes, classes: Sequence[str]) -> Figure:
     """What a model makes of an image file, which is read just as its training images were."""
-    x, layered = _read(name, content, model.image_shape, scale_of([model])), model if hasattr(model, "layers") else None
+    x, door = _read(name, content, model.image_shape, scale_of([model])), door_of(model, len(classes))
 
     def predict(images: np.ndarray) -> np.ndarray:
         return np.asarray(model(images))
 
     scores, seen = predict(x)[0], thumbnails(x[0])
     pictures = {"as the model sees it": seen}
-    if has_decoder(layered):
-        pictures["reconstruction"] = thumbnails(redraw(model, x)[2][0])
-    maps = explain(layered, predict, model.score_kind, x, scores.argmax(keepdims=True), np.median(x, (0, 1, 2)))
+    if door.draws(x[0]):
+        pictures["reconstruction"] = thumbnails(redraw(door, x)[2][0])
+    maps = explain(door, predict, model.score_kind, x, scores.argmax(keepdims=True), np.median(x, (0, 1, 2)))
     pictures |= {method: heat(stretched(found)[0], seen) for method, found in maps.items()}
     best, second = (f"{class_labels(classes)[i]} ({scores[i]:.2f})" for i in np.argsort(-scores)[:2])
     fig = mosaic([list(pictures.values())], column_names=list(pictures), title=f"Predicted: {best}. Next: {second}")

@@ -33,12 +33,12 @@ def run_table(runs: Sequence[Run], *caption: str, warnings: Sequence[str] = ()) 
             "width": ours.width if ours else np.nan,
             "first_stride": ours.stride if ours else np.nan,
             "parameters": run.info.get("parameters", np.nan),
-            "most_epochs": spec.training.epochs,
+            "most_epochs": spec.training.epochs or np.nan,
             "images_an_epoch": spec.training.images or sum(run.info.get("train_counts", [np.nan])),
             "seeds": spec.seed + 1,
             "test_images": len(run.test.rows),
         }
-    formats = {"width": "g", "first_stride": "g", "parameters": ",.0f", "images_an_epoch": ",.0f"}
+    formats = {"width": "g", "first_stride": "g", "most_epochs": "g", "parameters": ",.0f", "images_an_epoch": ",.0f"}
     headings = {"most_epochs": "epochs, at most"}
     return number_table(rows, "model", *caption, headings=headings, formats=formats, warnings=warnings)
 

@@ -1,5 +1,6 @@
 """Ablation: does Conv3 matter most (M4), and does losing Conv2 do little harm (M5)? Retrained, and silenced."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import cycle
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from capsnb.drawing import Panels, Where, captioned, colour, draw_estimates, number_table, one_panel, styled
+from capsnb.drawing import Panels, Where, captioned, colour, draw_estimates, label, number_table, one_panel, styled
 from capsnb.evidence import Evidence, Probe, Run
 from capsnb.metrics import Estimate
 from capsnb.metrics.retrained import (
@@ -28,7 +29,8 @@ from capsnb.verdicts import Claim, Finding, judge
 
 STUDY, FROM_SCORES = "ablation", False
 Without = tuple[str, ...]  # the layers that are left out
-Readings = Mapping[str, Mapping[Without, Estimate]]  # accuracies, for each way of losing them
+Variant = Without | str  # or the name that a trainer gives it
+Readings = Mapping[str, Mapping[Variant, Estimate]]  # accuracies, for each way of losing them
 # Pairs of rows that have the same architecture
 TWINS = ((("conv1",), ("conv2",)), (("conv1", "conv3"), ("conv2", "conv3")))
 LITTLE = 0.01  # ours: the paper puts no number on it
@@ -43,11 +45,19 @@ def layers_kept(without: Without, layers: Sequence[str] = DI_LAYERS) -> str:
     return " + ".join(name.capitalize() for name in layers if name not in without) or "None of them"
 
 
+def variant_name(variant: Variant) -> str:
+    """By what it lacks."""
+    if isinstance(variant, str):
+        return variant
+    names = (name.capitalize() if name in DI_LAYERS else name for name in variant)
+    return f"Without {' and '.join(names)}" if variant else "Whole network"
+
+
 def models(study: Evidence) -> list[str]:
     """The networks that were ablated. There must be one."""
     require_models(study, "The ablation")
-    names = list(dict.fromkeys(run.name for run in study.runs(STUDY)))
-    return require(names, "The ablation needs a network that names its layers", study.left_out(STUDY))
+    reasons = study.left_out(STUDY) | study.left_out("silenced", STUDY)
+    return require(list(_readings(study)), "The ablation needs a network whose layers can be seen", reasons)
 
 
 def by_layers(evidence: Evidence, model: str = "di") -> dict[Without, list[Run]]:
@@ -66,31 +76,30 @@ def twins(rows: dict[Without, list[Run]]) -> list[list[Run]]:
 
 
 def applies(study: Evidence) -> bool:
-    return bool(study.runs(STUDY))
+    return bool(_readings(study))
 
 
 def answer(study: Evidence) -> str:
     """What the first network loses with its layers, in words."""
     model = models(study)[0]
-    whole, *damaged = table(study, model)["retrained"]
-    return (
-        f"With all its layers, {model} gets {whole:.1%} right. Retrained without some of them, it gets "
-        f"{min(damaged):.1%} to {max(damaged):.1%}."
-    )
+    way, rows = next(iter(_readings(study)[model].items()))
+    whole, *damaged = rows.items()
+    least, most = (pick(damaged, key=lambda row: -row[1].value) for pick in (min, max))
+    ends = "; ".join(dict.fromkeys(f"{variant_name(variant)}: {found.value:.1%}" for variant, found in (least, most)))
+    how = "trained again" if way == WAYS["retrained"] else "with one layer silenced"
+    return f"Whole, {model} gets {whole[1].value:.1%} right. Here are its best and its worst variant, {how}. {ends}."
 
 
 def table(study: Evidence, model: str | None = None) -> pd.DataFrame:
-    """For each choice of layers: the accuracy when retrained and when silenced, and the retrained parameters."""
-    model = _picked(study, model)
-    readings = _readings(study)[model]
-    rows = {
-        layers_kept(without, _layers(readings)): {
-            key: readings[way][without] for key, way in WAYS.items() if way in readings
-        }
-        | {"parameters": runs[0].info["parameters"]}
-        for without, runs in by_layers(study, model).items()
-    }
-    return number_table(rows, "layers", "Accuracy with 95% intervals for the choice of images.", headings=WAYS)
+    """For each variant: the accuracy when retrained and when silenced, and the retrained parameters."""
+    model, rows = _picked(study, model), dict[str, dict[str, object]]()
+    for key, way in WAYS.items():
+        for variant, accuracy in _readings(study)[model].get(way, {}).items():
+            rows.setdefault(variant_name(variant), {})[key] = accuracy
+    for variant, parameters in _parameters(study, model).items():
+        rows[variant_name(variant)]["parameters"] = parameters
+    caption = "Accuracy with 95% intervals for the choice of images."
+    return number_table(rows, "variant", caption, headings=WAYS, formats={"parameters": ",.0f"})
 
 
 def twin_table(study: Evidence) -> pd.DataFrame:
@@ -98,7 +107,7 @@ def twin_table(study: Evidence) -> pd.DataFrame:
     rows = {}
     for (first, second), runs in zip(TWINS, twins(_retrained(study)), strict=True):
         reached = np.array([run.test.correct.mean() for run in runs])
-        rows[f"{layers_kept(first)}, or {layers_kept(second)}"] = {
+        rows[f"{variant_name(first)}, or {variant_name(second).lower()}"] = {
             "different_models": len(runs),
             "lowest": reached.min(),
             "highest": reached.max(),
@@ -128,10 +137,11 @@ def plot(study: Evidence, ax: Where = None, *, model: str | None = None) -> Figu
     return captioned(
         draw_readings(_readings(study)[model], ax),
         "Accuracy with 95% intervals for the choice of images. The dotted line is the whole network.",
-        "The panels have different scales: compare how far each row falls.",
+        "The panels have different scales." if len(_readings(study)[model]) > 1 else "",
+        f"Retraining pools {study.options.folds} folds, and silencing is of the first." if study.options.folds else "",
         *samples,
         *left_out_notes(study.left_out(STUDY)),
-        title=f"Accuracy of {model} without each layer",
+        title=f"Ablation of {model}",
         warnings=failure_warnings(study.runs(STUDY)),
         of=study,
     )
@@ -140,10 +150,10 @@ def plot(study: Evidence, ax: Where = None, *, model: str | None = None) -> Figu
 def plot_sizes(study: Evidence, ax: Where = None, *, model: str | None = None) -> Figure:
     """The retrained networks' accuracy against their parameters."""
     model = _picked(study, model)
-    parameters = {without: runs[0].info["parameters"] for without, runs in by_layers(study, model).items()}
+    parameters = require(_parameters(study, model), "This needs networks that were trained again, and their sizes")
     return captioned(
         draw_sizes(_readings(study)[model]["Retrained"], parameters, ax),
-        "The retrained networks. Up and to the left is better. Twins lie on one vertical line.",
+        "The retrained networks. Up and to the left is better.",
         title="Ablations by number of parameters",
         of=study,
     )
@@ -202,17 +212,18 @@ def findings(study: Evidence) -> list[Finding]:
 @styled
 def draw_readings(ways: Readings, ax: Where = None) -> Figure:
     """Accuracy for each choice of layers, in a panel for each way of losing the others."""
-    panels = Panels(ax, 1, len(ways), height=3.1, sharey=True)
+    variants = list(dict.fromkeys(variant for rows in ways.values() for variant in rows))
+    panels = Panels(ax, 1, len(ways), height=1.3 + 0.26 * len(variants), sharey=True)
     for panel, (way, rows), tint in zip(panels.axes, ways.items(), _TINTS, strict=False):
-        draw_estimates(panel, range(len(rows)), list(rows.values()), tint)
+        draw_estimates(panel, list(map(variants.index, rows)), list(rows.values()), tint)
         panel.axvline(rows[()].value, color="#888888", linewidth=1, linestyle=":")
-        panel.set_yticks(range(len(rows)), [layers_kept(without, _layers(ways)) for without in rows])
-        panel.set(title=way, xlabel="Accuracy", ylim=(len(rows) - 0.5, -0.5))
+        panel.set_yticks(range(len(variants)), [label(variant_name(variant), 30) for variant in variants])
+        panel.set(title=way, xlabel="Accuracy", ylim=(len(variants) - 0.5, -0.5))
     return panels.figure
 
 
 @styled
-def draw_sizes(accuracies: Mapping[Without, Estimate], parameters: Mapping[Without, int], ax: Where = None) -> Figure:
+def draw_sizes(accuracies: Mapping[Variant, Estimate], parameters: Mapping[Variant, int], ax: Where = None) -> Figure:
     panels, panel = one_panel(ax, height=3.3)
     for (without, estimate), marker in zip(accuracies.items(), cycle("o^vs*<>"), strict=False):
         millions, tint = parameters[without] / 1e6, _TINTS["conv3" in without]
@@ -223,7 +234,7 @@ def draw_sizes(accuracies: Mapping[Without, Estimate], parameters: Mapping[Witho
             marker,
             color=tint,
             markersize=7,
-            label=layers_kept(without, _layers({"": accuracies})),
+            label=label(variant_name(without), 30),
         )
     panel.set(xlabel="Parameters, in millions", ylabel="Accuracy")
     panel.grid(True)
@@ -251,7 +262,7 @@ def draw_switches(without: Without, ways: Readings, ax: Where = None) -> Figure:
             result = f"{rows[without]:.1%}"
         bars.vlines(rows[()].value, row - 0.25, row + 0.25, color="black")
         bars.text(0.01, row - 0.3, f"{way}: {result}", size=8)
-    bars.set(xlim=(0, 1.02), ylim=(len(ways) - 0.6, -0.6), yticks=[], xlabel="Accuracy", title=layers_kept(without))
+    bars.set(xlim=(0, 1.02), ylim=(len(ways) - 0.6, -0.6), yticks=[], xlabel="Accuracy", title=variant_name(without))
     return panels.figure
 
 
@@ -263,10 +274,10 @@ def _retrained(study: Evidence) -> dict[Without, list[Run]]:
 @once
 def _readings(study: Evidence) -> dict[str, Readings]:
     """By the network's name."""
-    found: dict[str, dict[str, dict[Without, Estimate]]] = {
-        name: {WAYS["retrained"]: {without: mean_over_runs(runs) for without, runs in by_layers(study, name).items()}}
-        for name in dict.fromkeys(run.name for run in study.runs(STUDY))
-    }
+    found: dict[str, dict[str, dict[Variant, Estimate]]] = defaultdict(dict)
+    for name in dict.fromkeys(run.name for run in study.runs(STUDY)):
+        if rows := _variants(study, name):
+            found[name][WAYS["retrained"]] = {variant: mean_over_runs(runs) for variant, runs in rows.items()}
     for run, probe in study.probes("silenced", STUDY):
         seen = probed_rows(run, probe)
         for filling in ("zero", "mean"):
@@ -281,24 +292,36 @@ def _picked(study: Evidence, model: str | None) -> str:
     return choose("model", model, models(study)) if model else models(study)[0]
 
 
-def _layers(ways: Readings) -> list[str]:
-    return list(dict.fromkeys(name for rows in ways.values() for without in rows for name in without))
+def _variants(study: Evidence, name: str) -> dict[Variant, list[Run]]:
+    """None unless it was trained again in other forms."""
+    rows = by_layers(study, name)
+    return {
+        without[0] if without and spec_of(runs[0]).model.is_fitted else without: runs
+        for without, runs in rows.items()
+        if len(rows) > 1
+    }
+
+
+def _parameters(study: Evidence, name: str) -> dict[Variant, int]:
+    rows = _variants(study, name).items()
+    return {variant: runs[0].info["parameters"] for variant, runs in rows if "parameters" in runs[0].info}
 
 
 def _worth_of_layers(study: Evidence, name: str) -> list[Claim]:
-    rows = by_layers(study, name)
-    return [
-        Claim(
-            f"{name}-needs-{without[0]}",
-            f"{name} is less accurate when retrained without {without[0]}",
-            {name: rows[()], f"{name} without {without[0]}": runs},
-            difference_of_runs,
-            measure="the loss",
-            otherwise=f"{name} is more accurate when retrained without {without[0]}",
-        )
-        for without, runs in rows.items()
-        if len(without) == 1
-    ]
+    rows, claims = _variants(study, name), []
+    for variant, runs in rows.items():
+        if isinstance(variant, str) or len(variant) == 1:
+            part, how = (
+                (variant, f"as “{variant}”") if isinstance(variant, str) else (variant[0], f"without {variant[0]}")
+            )
+            text, otherwise = (f"{name} is {side} accurate when retrained {how}" for side in ("less", "more"))
+            compared = {name: rows[()], f"{name} {how}": runs}
+            claims.append(
+                Claim(
+                    f"{name}-needs-{part}", text, compared, difference_of_runs, measure="the loss", otherwise=otherwise
+                )
+            )
+    return claims
 
 
 def _silenced_claim(run: Run, probe: Probe) -> Claim:

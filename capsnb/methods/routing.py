@@ -26,6 +26,7 @@ from capsnb.metrics.retrained import (
 )
 from capsnb.runtime.messages import each_in_words
 from capsnb.selection import failure_warnings, left_out_notes, once, pick_model, require, require_models
+from capsnb.specs import OwnModel
 from capsnb.verdicts import Claim, Finding, judge
 
 STUDY, FROM_SCORES = "routing", False
@@ -38,16 +39,21 @@ def by_iterations(evidence: Evidence) -> dict[str, dict[int, list[Run]]]:
     """Each model's runs for each number of iterations."""
     models: dict[str, dict[int, list[Run]]] = {}
     for run in evidence.runs(STUDY):
+        if isinstance(model := spec_of(run).model, OwnModel) and model.origin not in ("routed", "swept"):
+            continue  # which was only probed
         models.setdefault(run.name, {}).setdefault(spec_of(run).model.routings, []).append(run)
     return models
 
 
 def applies(study: Evidence) -> bool:
-    return bool(study.runs(STUDY))
+    return bool(by_iterations(study) or study.probes("routing", STUDY))
 
 
 def answer(study: Evidence) -> str:
     """Accuracy with no routing and with the usual three iterations, in words."""
+    if not by_iterations(study):
+        changed = replacement_table(study)["predictions_changed"].xs("uniform", level="couplings")
+        return f"With uniform couplings, the share of answers that change is {each_in_words(changed.items(), '.1%')}."
     accuracies = table(study)["accuracy"]
     none, usual = (each_in_words(accuracies.xs(count, level="iterations").items(), ".1%") for count in (1, 3))
     return f"With one iteration, which is no routing at all, accuracy is {none}. With three, it is {usual}."
@@ -90,10 +96,10 @@ def capsule_table(study: Evidence) -> pd.DataFrame:
     rows: dict[tuple[str, str], dict] = {}
     for name, (seen, probe) in _opened(study).items():
         for layer in ("primary", *probe.info["layers"]):
-            longest = probe.arrays[f"longest_{layer}"]
-            rows[name, layer] = {"capsules": len(longest), "dead": np.mean(longest < DEAD)}
+            longest = probe.arrays.get(f"longest_{layer}")
+            rows[name, layer] = {} if longest is None else {"capsules": len(longest), "dead": np.mean(longest < DEAD)}
         for place, layer in enumerate(probe.info["layers"]):
-            rows[name, layer]["entropy"] = _mean(probe.arrays["entropy"][:, place, 2], seen)
+            rows[name, layer]["entropy"] = _mean(probe.arrays["entropy"][:, place, :3][:, -1], seen)
             rows[name, layer]["variation"] = _mean(probe.arrays["variation"][:, place], seen)
     return number_table(
         rows,
@@ -149,7 +155,7 @@ def plot_couplings(
     images = study.images([row])
     image = None if images is None else images[0]
     return captioned(
-        draw_couplings(shares, lengths, iteration, study.titles, study.card.labels[row], image, ax),
+        draw_couplings(shares, lengths, min(iteration, len(shares)), study.titles, study.card.labels[row], image, ax),
         "Each row is one child, and sums to 1. White is an even split, purple is more and orange less.",
         "The true class is green. Does the longest capsule ever change, or does it only grow?",
         title="Coupling coefficients",

@@ -55,12 +55,15 @@ def table(study: Evidence) -> pd.DataFrame:
                 setting = f"width {spec.width:g}, as trained" if spec == trained else f"width {spec.width:g}"
                 rows[name, setting] = {"parameters": parameters, "operations": operations}
         elif "parameters" in run.info:
-            rows[name, "as given"] = {"parameters": run.info["parameters"], "operations": np.nan}
-            notes.append(f"{name} is your own network, so its operations are not counted.")
+            rows[name, "as given"] = {
+                "parameters": run.info["parameters"],
+                "operations": run.info.get("operations", np.nan),
+            }
+            notes.append(f"The operations of {name} are those of its convolutions and products of matrices.")
         else:
             notes.append(f"{name} is left out of the counts: only its scores can be seen.")
     return number_table(
-        require(rows, "Counting parameters needs a Keras model, and only these models' scores can be seen"),
+        require(rows, "Counting parameters needs a network, and only these models' scores can be seen"),
         ["model", "setting"],
         "For this data set's image size and classes, with the full width beside the trained one.",
         *notes,

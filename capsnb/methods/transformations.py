@@ -81,7 +81,7 @@ def range_table() -> pd.DataFrame:
 
 def plain_table(study: Evidence) -> pd.DataFrame:
     """The same networks' accuracy when they are trained and tested on untransformed images."""
-    plain = [run for run in study.runs(STUDY) if spec_of(run).data.sampling == "plain" and run.history]
+    plain = [run for run in study.runs(STUDY) if spec_of(run).data.sampling == "plain" and run.is_trained_here]
     require(plain, "Only the reference and paper profiles also train these networks on untransformed images")
     rows = {run.name: {"accuracy": mean_over_runs([one for one in plain if one.name == run.name])} for run in plain}
     return number_table(

@@ -128,7 +128,7 @@ def _quantile(scores: np.ndarray, share: float, are_risks: bool) -> float:
     if not share or len(lowest) < 2:
         return 0.0 if are_risks else -np.inf
     beyond = lowest[0] + np.mean(lowest[-1] - lowest[:-1]) * log(position)
-    return float(expit(beyond) if are_risks else beyond)
+    return float(expit(beyond) if are_risks else max(beyond, 0) if lowest[0] >= 0 else beyond)
 
 
 def per_group(run: Run, groups_of: Callable[[Scored], np.ndarray]) -> Run:

@@ -3,15 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from capsnb.data import Dataset
+from capsnb.doors import Door
 from capsnb.evidence import Division, Probe, Run
-
-if TYPE_CHECKING:
-    import keras
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +17,7 @@ class Subject:
 
     run: Run
     predict: Callable[[np.ndarray], np.ndarray]  # from floats in 0..1 to scores of `run.kind`
-    model: "keras.Model | None"  # a `nets.Network`, a user's Keras model, or None for a user's function
+    door: Door
     data: Dataset  # at the model's size
     rows: Division  # `train` is empty if a user's model saw none of these images
     sample: int  # the most images to look at

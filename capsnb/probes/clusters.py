@@ -3,7 +3,6 @@
 import warnings
 from pathlib import Path
 from tempfile import gettempdir
-from typing import TYPE_CHECKING
 
 import numpy as np
 from filelock import FileLock
@@ -12,14 +11,12 @@ from sklearn.manifold import TSNE, trustworthiness
 from sklearn.metrics import pairwise_distances, silhouette_samples
 from threadpoolctl import threadpool_limits
 
+from capsnb.doors import Door
 from capsnb.evidence import Probe
 from capsnb.probes import NotApplicable, Subject
 from capsnb.probes.sample import Sample
 from capsnb.runtime.files import cache_folder
 from capsnb.specs import digest
-
-if TYPE_CHECKING:
-    import keras
 
 NEIGHBOURS = 15
 MOST_MAPPED = 1000
@@ -28,7 +25,7 @@ _pixels: dict[tuple, dict[str, np.ndarray]] = {}  # the last sample's, which eve
 
 
 def probe(subject: Subject) -> Probe:
-    """Arrays are named SPACE.MEASURE, where the spaces are pixels, trained and, for a Keras model, untrained."""
+    """Arrays are named SPACE.MEASURE, where the spaces are pixels, trained and, for more than a function, untrained."""
     sample = Sample.of(subject)
     labels, groups = sample.about["labels"], sample.about.get("groups")
     if len(labels) < 10 or not 1 < len(np.unique(labels)) < len(labels):
@@ -38,28 +35,24 @@ def probe(subject: Subject) -> Probe:
         _pixels.clear()
         _pixels[key] = separation(sample.images, labels, groups)
     spaces = {"pixels": _pixels[key]}
-    if subject.model is None:
+    if subject.door.why_closed:
         what, spaces["trained"] = "scores", separation(subject.predict(sample.images), labels, groups)
     else:
-        from capsnb.probes.opened import untrained
-
-        for space, model in (("untrained", untrained(subject.model)), ("trained", subject.model)):
-            if model is not None:
-                what, points = features(model, sample.images)
+        for space, door in (("untrained", subject.door.untrained()), ("trained", subject.door)):
+            if door is not None:
+                what, points = features(door, sample.images)
                 spaces[space] = separation(points, labels, groups)
     arrays = {f"{space}.{name}": values for space, found in spaces.items() for name, values in found.items()}
     return Probe(sample.about | arrays, {"features": what})
 
 
-def features(model: "keras.Model", images: np.ndarray) -> tuple[str, np.ndarray]:
+def features(door: Door, images: np.ndarray) -> tuple[str, np.ndarray]:
     """A model's last description of each image before it is cut down to scores, and what that is."""
-    from capsnb.probes.opened import batches
-
     parts = []
-    for scores, layers in batches(model, images):
-        what, outputs, points = "scores", list(layers.values()), scores
-        if outputs and outputs[-1].ndim == 3:
-            what, points = "class capsules", outputs[-1]
+    for seen in door.looks(images):
+        what, outputs, points = "scores", list(seen.layers.values()), seen.scores
+        if seen.capsules is not None:
+            what, points = "class capsules", seen.capsules
         elif len(outputs) > 1:
             what, points = "last hidden layer", outputs[-2]
         parts.append(points.reshape(len(points), -1))

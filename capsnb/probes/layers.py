@@ -2,19 +2,16 @@
 
 from collections import defaultdict
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
 from sklearn.linear_model import RidgeClassifierCV
 from threadpoolctl import threadpool_limits
 
+from capsnb.doors import Door
 from capsnb.evidence import Probe
 from capsnb.probes import NotApplicable, Subject
 from capsnb.probes.sample import EXAMPLES, Sample, stretched
-
-if TYPE_CHECKING:
-    import keras
 
 MOST_IMAGES = 600
 FEATURES = 512
@@ -24,12 +21,10 @@ DEAD = 0.01  # of the layer's strongest response
 
 def probe(subject: Subject) -> Probe:
     """`trained` and `untrained` say which images the probe of each layer got right, and `pixels` is their control."""
-    if (model := subject.model) is None:
-        raise NotApplicable("it is a function, whose layers can't be seen")
-    if getattr(model, "backbone", None):
+    if (door := subject.door).why_closed:
+        raise NotApplicable(door.why_closed)
+    if door.is_frozen:
         raise NotApplicable("its backbone is frozen, so its layers learned nothing from these images")
-    from capsnb.probes.opened import batches, untrained
-
     test, train = subject.rows.test, subject.rows.train
     if not len(train):  # it came trained, so half of the images that it never saw teach the probes
         groups = subject.run.test.groups
@@ -43,13 +38,14 @@ def probe(subject: Subject) -> Probe:
     def read(features: np.ndarray) -> np.ndarray:
         return linear_probe(features, taught.about["labels"]) == tested.about["labels"]
 
-    examples = next(batches(model, Sample.of(subject, EXAMPLES).images))[1]
+    first = list(door.looks(Sample.of(subject, EXAMPLES).images))
+    examples = {name: np.concatenate([seen.layers[name] for seen in first]) for name in first[0].layers}
     if not examples:
         raise NotApplicable("it has no layers with kernels")
-    features, peaks = _survey(model, images)
+    features, peaks = _survey(door, images)
     arrays = {"pixels": read(sketch(images)), "trained": np.array(list(map(read, features)))}
     arrays["dead"] = np.array([np.mean(peak <= DEAD * peak.max()) for peak in peaks])
-    if (control := untrained(model)) is not None:
+    if (control := door.untrained()) is not None:
         arrays["untrained"] = np.array(list(map(read, _survey(control, images)[0])))
     for place, output in enumerate(examples.values()):
         if (maps := activity(output)).ndim == 4:
@@ -80,13 +76,11 @@ def linear_probe(features: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return RidgeClassifierCV(np.logspace(-3, 2, 6)).fit(features[:known], labels).predict(features[known:])
 
 
-def _survey(model: "keras.Model", images: np.ndarray) -> tuple[list[np.ndarray], list[np.ndarray]]:
+def _survey(door: Door, images: np.ndarray) -> tuple[list[np.ndarray], list[np.ndarray]]:
     """Each layer's sketch of every image, and each of its units' strongest response."""
-    from capsnb.probes.opened import batches
-
     sketches, peaks = defaultdict(list), defaultdict(list)
-    for _, layers in batches(model, images):
-        for name, output in layers.items():
+    for seen in door.looks(images):
+        for name, output in seen.layers.items():
             sketches[name].append(sketch(output))
             response = activity(output)
             peaks[name].append(response.reshape(-1, response.shape[-1]).max(0))

@@ -119,6 +119,8 @@ def write_report(
     with Build(work, dict.fromkeys(pages, study), teaching=False, submit=submit) as made:
         for page in {"index", "claims"} & set(pages):
             made.write(page, "")  # in place of the book's own
+        if "reference/checks" in pages:
+            made.write("reference/checks", made.read("reference/checks"))  # with no link to a page that isn't here
         summary = made.run_chapters(summarise, _lists(study))
         if "checklist" in pages:
             items = checklist.answered(made.read("checklist"), study, studies, summary)

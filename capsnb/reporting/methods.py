@@ -21,6 +21,7 @@ from capsnb.training.budget import AUGMENTED_COPIES
 from capsnb.training.sampling import CAPTURE
 
 _NAMES = {"python": "Python", "tensorflow": "TensorFlow", "jax": "JAX", "keras": "Keras", "numpy": "NumPy"}
+_NAMES |= {"torch": "PyTorch"}
 
 
 def methods_paragraph(evidence: Evidence, study: str = "core") -> str:
@@ -73,7 +74,7 @@ def _data(card: Card, runs: list[Run], kinds: str) -> Iterator[str]:
             yield f"{run.name} saw them at {seen[0]}×{seen[1]} instead{origin}."
     spec, scored = runs[0].spec, len(runs[0].test.labels)
     whole = ", keeping each group's images together" if card.split == "group" else ""
-    if not any(run.history for run in runs):
+    if not any(run.is_trained_here for run in runs):
         yield f"The results are for {scored:,} of them, which served as the test set."
     elif spec and spec.data.folds:
         yield (
@@ -195,7 +196,10 @@ def _models(models: dict[str, list[Run]]) -> Iterator[str]:
         run, spec = runs[0], runs[0].spec
         if spec is None:
             yield f"The table for {name} was read as {IN_WORDS[run.kind]}."
-        elif spec.model.own and not run.history:
+        elif spec.model.is_fitted:
+            size = f", and has {run.info['parameters']:,} parameters" if "parameters" in run.info else ""
+            yield f"The model {name} was trained by our own code with {number_of(len(runs), 'seed')}{size}."
+        elif spec.model.pretrained:
             yield f"The model {name} was supplied already trained, and was evaluated as it was."
         else:
             facts = [_design(spec.model)]

@@ -14,7 +14,7 @@ from capsnb.reporting.paper import Exports
 EVIDENCE = "evidence-"  # and a check's id: the tag of the cell that shows its evidence
 _SOLUTION = {"code_prompt_show": "Show the solution", "code_prompt_hide": "Hide the solution"}
 _LINKS = [
-    r"\[(?P<text>[^\[\]]*)\]\((?:\./)?(?P<page>[\w/-]+)(?:\.ipynb|\.md)?(?:#[^)]*)?\)",
+    r"\[(?P<text>[^\[\]]*)\]\((?:\.\.?/)?(?P<page>[\w/-]+)(?:\.ipynb|\.md)?(?:#[^)]*)?\)",
     r"\{doc\}`(?:(?P<text>[^`<]*?)\s*<)?/?(?P<page>[\w/-]+)>?`",
 ]
 

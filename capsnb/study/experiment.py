@@ -22,6 +22,7 @@ from capsnb.training.identity import identify
 from capsnb.training.job import is_done, missing_probes
 from capsnb.training.plans import Plan, network, why_not
 from capsnb.training.profiles import Profile
+from capsnb.training.trainer import Trainer
 
 ORDER_ROWS = 20  # for each class, to check the order of a trained model's outputs
 
@@ -224,6 +225,8 @@ def _check_that_all_apply(options: Options, models: Entries) -> None:
         options.refuse(
             "These models are trained already.", "epochs", "augment", "class_weights", *["seeds"] * (options.seeds != 1)
         )
+    if models and all(came_trained(one) or isinstance(one, Trainer) for one in models.values()):
+        options.refuse("A Trainer's own code says how it trains.", "epochs", "augment", "class_weights")
     if options.kind == "measurements":
         raise InputError("Measurements come in a table of scores. Write one with `capsnb predict`.")
     for name in {*(options.pixels or ()), *(options.crop or ())} - {""}:

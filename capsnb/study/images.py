@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -111,12 +111,13 @@ class Images:
         frozen = (self.options.setup or {}).get("classes")
         taught = (self.options.classes or next(filter(None, named), frozen)) if trained else None
         options = replace(self.options, classes=None) if taught else self.options
-        data = as_dataset(
-            self.book_name or options.dataset,
-            self._models_shape or options.size,
-            options,
-            scale_of(trained, options.setup),
+        read = partial(
+            as_dataset, self.book_name or options.dataset, options=options, scale=scale_of(trained, options.setup)
         )
+        data = read(self._models_shape or options.size)
+        take_any_size = [own.stated_shape(model) and not own.input_shape(model) for model in trained]
+        if sum(map(bool, take_any_size)) == len(self.models) > 0 and not (options.given("size") or data.originals):
+            data = read(None)  # so that small images aren't enlarged
         data = of_taught_classes(data, taught, in_that_order=bool(self.options.classes or frozen)) if taught else data
         data = mark_unseen(data, self.options.unseen, trained) if self._marks_unseen else data
         is_named = isinstance(self.options.dataset, str) and (self.book_name or self.options.dataset in NAMED)

@@ -62,5 +62,5 @@ def _notes(measures: Measures, classes: Sequence[str]) -> Iterator[str]:
         yield "Only predicted labels were given, so areas, thresholds and calibration are undefined."
     elif measures.kind == "measurements":
         yield "The scores are measurements, so calibration and net benefit are undefined."
-    else:
+    elif not measures.decision.is_frozen:
         yield f"The temperature was chosen on {source(measures.runs[0])}."

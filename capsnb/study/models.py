@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from capsnb import layouts
+from capsnb.doors import door_of, is_torch
 from capsnb.runtime.errors import InputError
 from capsnb.specs import AnyModel
 from capsnb.training.files import is_model_file, open_model
@@ -47,4 +48,4 @@ def _named(name: str, model: str | Path | UsersModel | AnyModel) -> AnyModel | U
         return open_model(model)
     if isinstance(model, str) and model != name:
         raise InputError(f"To add one of our networks, write {{{model!r}: {model!r}}}.")
-    return network(name) if isinstance(model, str | Path) else model
+    return network(name) if isinstance(model, str | Path) else door_of(model) if is_torch(model) else model

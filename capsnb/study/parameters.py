@@ -33,7 +33,9 @@ def from_namespace(namespace: Mapping[str, Any]) -> dict[str, Any]:
     return {
         name: _found(namespace[name]) if name in _PATHS else namespace[name]
         for name in ABOUT
-        if name in namespace and name in (declared or ABOUT)
+        if name in namespace
+        and name in (declared or ABOUT)
+        and (name, namespace[name]) != ("size", ABOUT["size"].default)
     }
 
 

@@ -15,6 +15,7 @@ from capsnb.data.names import places, running_numbers
 from capsnb.data.preparation import preparation_of, scale_of
 from capsnb.data.scores import write_scores
 from capsnb.data.tables.findings import as_lists
+from capsnb.doors import door_of
 from capsnb.evidence import TEST, TRAIN, Decision, Run, Scored
 from capsnb.metrics.calibration import as_stated
 from capsnb.metrics.decision import confidence, with_decision
@@ -23,7 +24,7 @@ from capsnb.options import Options
 from capsnb.runtime.errors import InputError
 from capsnb.runtime.messages import option, tell
 from capsnb.study.findings import two_classes
-from capsnb.training import adapt, own
+from capsnb.training import adapt, batches, own
 from capsnb.training.files import open_model
 
 
@@ -45,9 +46,16 @@ def write_predictions(file: Path, source: str, target: Path | TextIO, options: O
         raise InputError(f"{file} scores {count} classes, but {who} names {len(stated)}. {remedy}.")
     names = stated or _class_names(labels, count)
     truth = places(labels, names) if labels else np.full(len(data.y), -1)
+    if setup and labels and not setup.has_several and truth.max() < 0:
+        setup.check(natsorted(set(labels)))
     pixels = adapt.pixel_range(name, model, options, data, truth, count)
     tell(adapt.in_words(name, shape, pixels, data))
     adapted = adapt.adapted(model, pixels, tuple(shape))
+    adapted = door_of(adapted, count)
+    tried = data.x[batches.images_to_try(data.y)]
+    if batches.examine(partial(own.one_batch, name, adapted, count), tried)["neighbours"]:
+        tell(f"The scores of {name} depend on the other images in a batch, so each image is scored alone.")
+        adapted.is_alone = True
     if setup:
         setup.check(names)
         setup.check_the_model(None, own.signature(name, adapted, count, shape))

@@ -36,6 +36,7 @@ from capsnb.training.job import is_done, stored_model
 from capsnb.training.own import UsersModel, input_shape, predictor
 from capsnb.training.plans import EXTERNAL, REPEATS, STUDIES, WITHOUT_CHAPTERS, reported, study_names
 from capsnb.training.profiles import PROFILES
+from capsnb.training.trainer import Trainer
 from capsnb.verdicts import Finding
 
 if TYPE_CHECKING:
@@ -58,8 +59,9 @@ class Study:
     ) -> None:
         """In Python, `models`, `scores` and `external` can also be lists, or dictionaries by name.
 
-        A model can be a Keras model or a function, and a table a data frame. `unseen` can be a mask, row numbers or
-        file names. With `size=None`, the images keep their own size.
+        A model can be a PyTorch module, a Keras model, a function or a `Trainer`, and a table a data frame.
+        `unseen` can be a mask, row numbers or file names.
+        With `size=None`, the images keep their own size.
 
         Args:
             dataset: A name, a path, `(x, y)` or `(x, y, class_names)`. `"book:tomato"` is the copy of a named set that
@@ -284,6 +286,9 @@ class Study:
         own = source.objects.get(name)
         if spec.model.pretrained:
             return own
+        if isinstance(own, Trainer):
+            source.make_unprobed([Job(spec)], weights=spec.key not in own.kept)
+            return own.kept[spec.key]
         if spec.model.own:
             source.make_unprobed([Job(spec)], weights=True)
         if (model := stored_model(spec, self.store, own)) is None:

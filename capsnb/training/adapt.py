@@ -1,6 +1,7 @@
 """Give a trained model what it expects: its range of pixels, its size and crop, and its order of classes."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from capsnb import setups
 from capsnb.data import Dataset
 from capsnb.data.images.pixels import Cropped
 from capsnb.data.names import places
+from capsnb.doors import Door, is_keras
 from capsnb.exported import Exported
 from capsnb.options import Kind, Options
 from capsnb.runtime.errors import InputError
@@ -97,12 +99,16 @@ def adapted(
     model: UsersModel, pixels: str, shape: tuple[int, ...], order: list[int] | None = None, kind: Kind | None = None
 ) -> UsersModel:
     """A model that takes pixels from 0 to 1 at this shape, and gives its scores in the data's order."""
+    (scale, offset), channels = ranges.RANGES[pixels], slice(None, None, -1 if pixels == "caffe" else 1)
+    if isinstance(model, Door):  # which prepares its own
+        vars(own_door := copy(model)).update(pixels=(scale, offset, pixels == "caffe"), order=order, image_shape=shape)
+        vars(own_door).update({"score_kind": kind} if kind else {})
+        return own_door
     is_as_it_is = pixels == "0-1" and not order and not kind
     if is_as_it_is and not isinstance(shape, Cropped) and (own.input_shape(model) or not own.stated_shape(model)):
         return model
-    (scale, offset), channels = ranges.RANGES[pixels], slice(None, None, -1 if pixels == "caffe" else 1)
-    wrapped: UsersModel
-    if own.is_keras(model):
+    wrapped: object
+    if is_keras(model):
         import keras
 
         from capsnb.nets.taps import scores_in
@@ -112,10 +118,11 @@ def adapted(
         wrapped = keras.Model(images, keras.ops.take(scores_in(output, len(order)), order, 1) if order else output)
     else:
 
-        def wrapped(images: np.ndarray) -> object:
+        def prepared(images: np.ndarray) -> object:
             output = model((images[..., channels] * scale + offset).astype(np.float32))
             return own.scores_among(output, len(images), len(order))[:, order] if order else output
 
+        wrapped = prepared
         vars(wrapped)["content"] = isinstance(model, Exported) and f"{model.content} {pixels}"
     vars(wrapped).update({"image_shape": shape} | ({"score_kind": kind} if kind else {}))
     return wrapped

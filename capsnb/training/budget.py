@@ -92,7 +92,10 @@ def memory_limit() -> float:
 
 def check_memory(specs: Iterable[RunSpec], card: Card, at_once: int = 1, on_a_gpu: float | None = None) -> None:
     """Refuse runs that won't fit, and name an image size at which all of them do. `on_a_gpu` is its memory."""
-    specs, limit = list(specs), on_a_gpu or memory_limit() / at_once
+    specs = [spec for spec in specs if not (spec.model.pretrained or spec.model.is_fitted)]  # we train nothing there
+    if not specs:
+        return
+    limit = on_a_gpu or memory_limit() / at_once
     largest = max(specs, key=lambda spec: memory(spec, card))
     if memory(largest, card) <= limit:
         return

@@ -14,12 +14,13 @@ from capsnb.data import Dataset
 from capsnb.data.duplicates import EVERY_KIND, near_sets, same_sets
 from capsnb.data.splits import split_rows
 from capsnb.data.weights import find_weights
+from capsnb.doors.door import BATCH
 from capsnb.layouts import PRETRAINED_SHAPE, SEARCHES_FOR_COPIES
 from capsnb.runtime.errors import InputError
 from capsnb.runtime.files import cache_folder, write_whole
 from capsnb.runtime.progress import waiting
 from capsnb.specs import Json, digest
-from capsnb.training.own import BATCH, as_floats
+from capsnb.training.own import as_floats
 
 NEIGHBOURS = 20
 SMALLEST = 96  # pixels. A thumbnail has too few keypoints.

@@ -9,11 +9,12 @@ import numpy as np
 from capsnb import layouts
 from capsnb.corruptions import augment
 from capsnb.data import Dataset
+from capsnb.doors.door import BATCH
 from capsnb.evidence import Card
 from capsnb.runtime.messages import tell
 from capsnb.specs import RunSpec
 from capsnb.training.budget import AUGMENTED_COPIES, input_shape
-from capsnb.training.own import BATCH, as_floats
+from capsnb.training.own import as_floats
 from capsnb.training.sampling import CAPTURE, choose_rows
 from capsnb.transforms import draw, transform
 

@@ -7,7 +7,12 @@ from capsnb.runtime.errors import InputError
 from capsnb.training.own import UsersModel
 
 _OTHER_FORMATS = {
-    (".pt", ".pth", ".ckpt", ".safetensors"): "a PyTorch file. Export the model with torch.onnx.export",
+    (
+        ".pt",
+        ".pth",
+        ".ckpt",
+        ".safetensors",
+    ): "a PyTorch file, which needs its code. Load it in Python, and pass the module in `models`",
     (".pkl", ".pickle", ".joblib"): "a pickle, which could run code. Load it in Python, and pass a function",
     (".weights.h5",): "only weights. Save the whole model with model.save('NAME.keras')",
 }

@@ -15,16 +15,19 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from capsnb.doors import is_keras
 from capsnb.runtime.errors import InputError
 from capsnb.runtime.settings import expected_tracing
-from capsnb.specs import OwnModel, digest
+from capsnb.specs import Origin, OwnModel, digest
 from capsnb.training import own
 from capsnb.training.own import UsersModel
+from capsnb.training.trainer import Trainer
 
 if TYPE_CHECKING:
     import keras
 
 _LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
+SCORED_ALONE = 1  # runs from before each model was tried for dependence on its batch have other keys
 _FOREIGN = re.compile(r'"module": (?!"(keras|capsnb))|"class_name": "(Lambda|__lambda__)"')  # in a Keras config
 
 
@@ -35,18 +38,22 @@ class Unidentifiable(Exception):
 @expected_tracing()
 def identify(name: str, model: UsersModel, images: np.ndarray, classes: int) -> OwnModel:
     """A trained model goes by its content, and an architecture by its layers and by all the code that they run."""
-    if not callable(model):
+    if not (callable(model) or isinstance(model, Trainer)):
         raise InputError(
-            f"The model {name!r} is a {type(model).__name__}. Give a Keras model, a function from images to scores, "
-            "or a function from (input_shape, n_classes) to a Keras model."
+            f"The model {name!r} is a {type(model).__name__}. Give a PyTorch module, a Keras model, a Trainer, "
+            "a function from images to scores, or a function from (input_shape, n_classes) to a Keras model."
         )
     try:
         if own.is_trained(model):
             spec = OwnModel(name, "trained", fingerprint="")
-            scores = own.predictor(name, model, classes)(images)
+            content = [_content(model), getattr(model, "score_kind", None), SCORED_ALONE]
             return replace(
-                spec, fingerprint=digest([_hash(scores.round(4)), _content(model), getattr(model, "score_kind", None)])
+                spec, fingerprint=digest([_hash(own.predictor(name, model, classes)(images).round(4)), *content])
             )
+        if isinstance(model, Trainer):
+            origin: Origin = "fitted" if model.routings is None else "swept"
+            spec = OwnModel(name, origin, "", model.routings or 3, removable=tuple(model.variants))
+            return replace(spec, fingerprint=digest(list(_described([model.fit, model.variants], set()))))
         parameters = inspect.signature(model).parameters
         removable = tuple(parameters["keep"].default) if "keep" in parameters else ()
         spec = OwnModel(name, "routed" if "routings" in parameters else "built", "", removable=removable)
@@ -64,7 +71,7 @@ def identify(name: str, model: UsersModel, images: np.ndarray, classes: int) -> 
 
 def _content(model: UsersModel) -> object:
     """A function could do anything, such as load a file that has changed."""
-    if own.is_keras(model) and not _has_own_code(model):
+    if is_keras(model) and not _has_own_code(model):
         return _settings(model), [_hash(weights) for weights in model.get_weights()]
     if content := getattr(model, "content", None):
         return content

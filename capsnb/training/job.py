@@ -2,27 +2,27 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from importlib import import_module
 from itertools import count
-from platform import python_version
+from time import perf_counter
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from capsnb import layouts
 from capsnb.data import Dataset, split_rows
-from capsnb.data.kinds import interpret
 from capsnb.data.preparation import Preparation
-from capsnb.evidence import TEST, VALIDATION, Card, Run, Scored
-from capsnb.options import Kind
+from capsnb.doors import door_of
+from capsnb.evidence import Card, Run
 from capsnb.probes import Subject, run_probe
 from capsnb.runtime.errors import InputError
-from capsnb.runtime.settings import VERSION, expected_tracing, processor
+from capsnb.runtime.settings import expected_tracing
 from capsnb.specs import Job, Json, OwnModel, RunSpec
 from capsnb.store import Store
 from capsnb.training import budget, own
 from capsnb.training.feed import FeatureFeed, Feed
 from capsnb.training.own import UsersModel
+from capsnb.training.scoring import evidence_of
+from capsnb.training.trainer import Trainer
 
 if TYPE_CHECKING:
     import keras
@@ -59,7 +59,12 @@ def carry_out(
         data = data.at_size((spec.model.pretrained and own.input_shape(given)) or card.shape)
         feed = Feed(spec, data, card)
     model = given if spec.model.pretrained else stored_model(spec, store, given) if run else None
-    if model is None:
+    if model is None and isinstance(given, Trainer):
+        model, state = _fitted(spec, feed, given)
+        before, run = run, evidence_of(spec, feed, model, state, advance)
+        _forget_if_changed(before, run, store)
+        store.put_run(run)
+    elif model is None:
         from capsnb.nets import backend
         from capsnb.training.fit import Redrawing, fit, new_model
 
@@ -67,9 +72,8 @@ def carry_out(
             budget.check_memory([spec], card, on_a_gpu=memory)
         state = fit(model := new_model(spec, feed, given), spec, feed, store, advance)
         model = model.network if isinstance(model, Redrawing) else model
-        before, run = run, _evidence(spec, feed, model, state)
-        if not (before and np.array_equal(before.test.scores, run.test.scores)):
-            store.forget(spec.key)
+        before, run = run, evidence_of(spec, feed, model, state, advance)
+        _forget_if_changed(before, run, store)
         if spec.model.own:
             about = {"shape": feed.shape, "classes": len(feed.class_names)}
             store.write("weights", spec.key, about, dict(zip(map(str, count()), model.get_weights(), strict=False)))
@@ -79,10 +83,12 @@ def carry_out(
             store.put_file("models", spec.key, model.without_optimiser().save)
         store.put_run(run)
     elif run is None:
-        store.put_run(run := _evidence(spec, feed, model, {}))
+        store.put_run(run := evidence_of(spec, feed, model, {}, advance))
     assert run is not None, "stored weights come with their run"
-    predict = own.predictor(spec.model.name, model, len(feed.class_names), run.kind)
-    subject = Subject(run, predict, model if own.is_keras(model) else None, data, feed.rows, job.sample)
+    door = door_of(model, len(feed.class_names))
+    door.is_alone = run.info.get("batches", {}).get("neighbours", False)
+    predict = own.predictor(spec.model.name, door, len(feed.class_names), run.kind)
+    subject = Subject(run, predict, door, data, feed.rows, job.sample)
     for name in missing_probes(job, store):
         store.put_probe(job.probe_key(name), run_probe(name, subject))
     store.finish(spec.key)
@@ -90,6 +96,8 @@ def carry_out(
 
 def stored_model(spec: RunSpec, store: Store, builder: UsersModel | None = None) -> "keras.Model | None":
     """The run's trained network, or None if the store doesn't hold it. A user's architecture needs its `builder`."""
+    if isinstance(builder, Trainer):
+        return builder.kept.get(spec.key)
     if not store.has_model(spec.key):
         return None
     if isinstance(spec.model, OwnModel):
@@ -108,39 +116,18 @@ def stored_model(spec: RunSpec, store: Store, builder: UsersModel | None = None)
         return None
 
 
-def _evidence(spec: RunSpec, feed: Feed, model: "keras.Model", state: Json) -> Run:
-    def scored(rows: np.ndarray, kind: Kind | None) -> tuple[Scored, Kind]:
-        batches = (images for images, *_ in feed.fixed_batches(rows, own.BATCH))
-        outputs = [own.outputs(spec.model.name, model, len(feed.class_names), images) for images in batches]
-        reading = interpret(values := np.concatenate(outputs), kind)
-        groups = feed.data.groups[rows] if spec.data.split == "group" and feed.data.groups is not None else None
-        return Scored(rows, feed.labels(rows), reading.scores(values), groups), reading.kind
+def _fitted(spec: RunSpec, feed: Feed, trainer: Trainer) -> tuple[UsersModel, Json]:
+    """The first seed's model is kept in memory, since a chapter may ask for its probes later."""
+    assert isinstance(spec.model, OwnModel)
+    random, rows, start = np.random.default_rng([spec.seed, 1]), feed.rows, perf_counter()
+    training = feed.inputs(rows.train, random), feed.targets(rows.train)
+    validation = feed.inputs(rows.validation), feed.targets(rows.validation)
+    model = trainer.train(spec.model, spec.seed, len(feed.class_names), training, validation)
+    if not (spec.seed or spec.data.fold or spec.model.without) and spec.data.sampling == "plain":
+        trainer.kept[spec.key] = model
+    return model, {"seconds": perf_counter() - start}
 
-    test, kind = scored(feed.rows.test, getattr(model, "score_kind", None))
-    info: Json = {"classes": feed.rows.classes.tolist(), "processor": processor()}
-    libraries = ["numpy"]
-    if own.is_keras(model):
-        from capsnb.nets import backend, taps
 
-        parameters = model.count_params() + getattr(model, "frozen_parameters", 0)
-        info |= {"parameters": parameters, "processor": backend.device(), "capsules": taps.has_capsules(model)}
-        libraries = [backend.NAME, "keras", "numpy"]
-    info["versions"] = {"python": python_version(), "capsnb": VERSION} | {
-        name: import_module(name).__version__ for name in libraries
-    }
-    info["image_shape"] = list(feed.image_shape)
-    info["signature"] = own.signature(spec.model.name, model, len(feed.class_names), feed.image_shape)
-    if spec.model.pretrained:  # which may have learned from any validation rows that capsnb chose
-        has_validation = feed.data.split is not None and {VALIDATION, TEST} <= set(feed.data.split)
-        parts = (feed.rows.validation if has_validation else (), feed.training_sample)
-        validation, training = (scored(np.asarray(rows), kind)[0] if len(rows) else None for rows in parts)
-        return Run(spec.model.name, kind, test, validation, spec, {}, info, training)
-    training, _ = scored(feed.training_sample, kind)
-    info |= {
-        "best_epoch": state["best_epoch"],
-        "seconds": round(state["seconds"], 1),
-        "train_accuracy": float(training.correct.mean()),
-        "train_counts": np.bincount(feed.labels(feed.rows.train), minlength=len(feed.class_names)).tolist(),
-    }
-    validation, _ = scored(feed.rows.validation, kind)
-    return Run(spec.model.name, kind, test, validation, spec, state["history"], info, training)
+def _forget_if_changed(before: Run | None, run: Run, store: Store) -> None:
+    if run.spec and not (before and np.array_equal(before.test.scores, run.test.scores)):
+        store.forget(run.spec.key)

@@ -2,37 +2,36 @@
 
 import inspect
 import re
-import sys
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeGuard
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from capsnb.data.kinds import as_scores, one_hot
 from capsnb.data.misreadings import better_order
+from capsnb.doors import Door, door_of, is_keras
 from capsnb.options import Kind
 from capsnb.runtime.errors import InputError
 from capsnb.runtime.messages import listed, tell
 from capsnb.runtime.questions import answer, question
 from capsnb.runtime.settings import import_keras
 from capsnb.specs import OwnModel
+from capsnb.training.trainer import Trainer
 
 if TYPE_CHECKING:
     import keras
 
-BATCH = 100
 _SCORES, _OTHER_OUTPUT = "score|prob|logit|pred|class|softmax", "embed|feat|hidden|pool|latent|recon"  # in a name
-# A Keras model or a function from images to scores, or else a function that builds a Keras model
-UsersModel = Callable[..., Any]
-
-
-def is_keras(model: object) -> "TypeGuard[keras.Model]":
-    return "keras" in sys.modules and isinstance(model, sys.modules["keras"].Model)
+# A Keras model, a door or a function from images to scores. Or a `Trainer`, or a function that builds a Keras model.
+UsersModel = Any
 
 
 def is_trained(model: UsersModel) -> bool:
     """A function that builds an architecture needs two arguments, and one that scores images needs one."""
-    if is_keras(model) or not callable(model):
+    if isinstance(model, Trainer):
+        return False
+    if is_keras(model) or isinstance(model, Door) or not callable(model):
         return True
     parameters = inspect.signature(model).parameters
     required = [p for p in parameters.values() if p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD]
@@ -84,16 +83,20 @@ def as_floats(images: np.ndarray) -> np.ndarray:
 def outputs(name: str, model: UsersModel, classes: int, images: np.ndarray) -> np.ndarray:
     """What a model returns for these images, as uint8 or as floats in 0..1: checked, and not yet interpreted."""
 
-    def on_batch(batch: np.ndarray) -> np.ndarray:
-        x = as_floats(batch) if batch.dtype == np.uint8 else batch.astype(np.float32)
-        if not is_keras(model):
-            return _checked(name, model(x), len(x), classes)
-        x = model.cheapest_input(x) if hasattr(model, "cheapest_input") else x
-        # Full batches only, so that the model is traced once.
-        full = np.pad(x, [(0, BATCH - len(x))] + [(0, 0)] * (x.ndim - 1))
-        return _checked(name, model.predict_on_batch(full), BATCH, classes)[: len(x)]
+    door = door_of(model, classes)
+    return np.concatenate([one_batch(name, door, classes, images[some], door.many) for some in door.batches(images)])
 
-    return np.concatenate([on_batch(images[start : start + BATCH]) for start in range(0, len(images), BATCH)])
+
+def one_batch(name: str, door: Door, classes: int, images: np.ndarray, call: Callable | None = None) -> np.ndarray:
+    """The same, for images that go in together. A model that fails on a batch of one gets that image twice."""
+    x, call = as_floats(images) if images.dtype == np.uint8 else images.astype(np.float32), call or door
+    if len(x) > 1:
+        return _checked(name, call(x), len(x), classes)
+    if door.takes_one:
+        with suppress(Exception):  # if there is another cause, it comes up again below
+            return _checked(name, call(x), 1, classes)
+    door.takes_one = False
+    return _checked(name, door(np.repeat(x, 2, 0)), 2, classes)[:1]
 
 
 def predictor(

@@ -52,14 +52,14 @@ def network(name: str) -> ModelSpec:
 
 def why_not(study: str, model: AnyModel) -> str | None:
     """Why a study leaves this model out, if it does."""
-    if study == "ablation" and not model.removable:
+    if study == "ablation" and not (model.removable or model.own):
         return "the ablation removes the layers of di, and those that an architecture of yours names in `keep`"
-    if study in ("routing", "imbalance", REPEATS) and model.pretrained:
+    if study in ("imbalance", REPEATS) and model.pretrained:
         return "the study retrains each model, and this one came trained"
     if study in ("routing", "capture") and layouts.backbone(model):
         return "the study trains whole networks, and this one's backbone is frozen"
     if study == "routing":
-        routed = model.origin == "routed" if isinstance(model, OwnModel) else layouts.routing(model.name)
+        routed = model.origin != "built" if isinstance(model, OwnModel) else layouts.routing(model.name)
         return None if routed else "it has no routing iterations"
     return None
 
@@ -104,11 +104,8 @@ class Plan:
         recipe = self.profile.core
         if self._training_rows <= SMALL_SET:
             recipe = replace(recipe, seeds=max(recipe.seeds, self.profile.small_set_seeds))
-        for fold in range(self.options.folds or 1):
-            for job in self._seeded(
-                model, recipe, () if fold or self.card.present is not None else CORE_PROBES, fold=fold
-            ):
-                yield job if fold else replace(job, probes=(*job.probes, *self.external))
+        for job in self._folded(model, recipe, () if self.card.present is not None else CORE_PROBES):
+            yield job if job.spec.data.fold else replace(job, probes=(*job.probes, *self.external))
 
     def _corruption(self, model: AnyModel) -> Iterator[Job]:
         first, *others = self._external(model)
@@ -122,15 +119,22 @@ class Plan:
         return self._seeded(model, replace(self.profile.sweeps, seeds=3), ())
 
     def _routing(self, model: AnyModel) -> Iterator[Job]:
+        """A model that can't be trained with other numbers of iterations only has its couplings probed."""
+        if isinstance(model, OwnModel) and model.origin not in ("routed", "swept"):
+            yield replace(next(self._core(model)), probes=("routing",))
+            return
         sweeps, repeated = self.profile.sweeps, self.profile.repeated_routings or self.profile.routings
         for routings in self.profile.routings:
             recipe = sweeps if routings in repeated else replace(sweeps, seeds=1)
-            yield from self._seeded(replace(model, routings=routings), recipe, ("routing",) if routings == 3 else ())
+            yield from self._folded(replace(model, routings=routings), recipe, ("routing",) if routings == 3 else ())
 
     def _ablation(self, model: AnyModel) -> Iterator[Job]:
+        if not model.removable:
+            yield replace(next(self._core(model)), probes=("silenced",))
+            return
         for without in layouts.ablations(model):
             probes = () if without else ("silenced",)
-            yield from self._seeded(replace(model, without=without), self.profile.sweeps, probes)
+            yield from self._folded(replace(model, without=without), self.profile.sweeps, probes)
 
     def _full_routing(self, model: AnyModel) -> Iterator[Job]:
         for routings in (1, 3, 9):
@@ -167,6 +171,11 @@ class Plan:
     def _training_rows(self) -> int:
         return int((self.card.parts == TRAIN).sum())
 
+    def _folded(self, model: AnyModel, recipe: Recipe, probes: tuple[str, ...]) -> Iterator[Job]:
+        """Under cross-validation, in every fold. The probes look at the first."""
+        for fold in range(self.options.folds or 1):
+            yield from self._seeded(model, recipe, () if fold else probes, fold=fold)
+
     def _seeded(
         self,
         model: AnyModel,
@@ -188,6 +197,7 @@ class Plan:
         if isinstance(model, ModelSpec):
             model = replace(model, width=recipe.width, stride=recipe.stride, enlarged=model.name in recipe.enlarged)
         training = recipe.training(model.name, rows or self._training_rows, self.options)
+        training = TrainSpec(epochs=0) if model.is_fitted else training
         for seed in range(self.options.seeds or (recipe.seeds if self.finished is None else MOST_SHIPPED_SEEDS)):
             spec = RunSpec(model, training, data, seed)
             if not seed or self.finished is None or spec.key in self.finished:

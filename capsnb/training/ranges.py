@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from capsnb.doors import Door, is_keras
 from capsnb.exported import Exported
 from capsnb.layouts import IMAGENET_DEVIATION, IMAGENET_MEAN
 from capsnb.runtime.questions import answer, question
@@ -35,7 +36,7 @@ TRIED = 120  # images, in each range
 
 def is_known(model: UsersModel) -> bool:
     """Our own networks take pixels from 0 to 1, and so does any function."""
-    return hasattr(model, "score_kind") or not (own.is_keras(model) or isinstance(model, Exported))
+    return hasattr(model, "score_kind") or not (is_keras(model) or isinstance(model, Exported | Door))
 
 
 def suggested(model: UsersModel) -> str:
@@ -47,7 +48,7 @@ def suggested(model: UsersModel) -> str:
             return abs(offset.min() - limits[0]) + abs((scale + offset).max() - limits[1])
 
         return min(RANGES, key=misfit)
-    return "0-255" if own.is_keras(model) and _starts_from_bytes(model) else "0-1"
+    return "0-255" if is_keras(model) and _starts_from_bytes(model) else "0-1"
 
 
 def rows_to_try(labels: np.ndarray) -> np.ndarray:

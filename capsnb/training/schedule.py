@@ -49,7 +49,7 @@ def work_through(
     scheduler: str | None = None,
     weights: bool = False,
 ) -> None:
-    movable = [job for job in jobs if not job.spec.model.pretrained]
+    movable = [job for job in jobs if not (job.spec.model.pretrained or job.spec.model.is_fitted)]
     if isinstance(workers, str):
         movable = [job for job in movable if not layouts.backbone(job.spec.model)]  # heads share features in a process
         workers = worthwhile_workers(movable, card)
@@ -59,7 +59,8 @@ def work_through(
         budget.check_memory((job.spec for job in jobs), card, min(workers or 1, len(jobs)))
     seconds = {job: budget.job_seconds(job, card) for job in jobs}
     minutes = ceil(sum(seconds.values()) / 60)
-    tell(f"Runs to make: {len(jobs)}, roughly {minutes:,} min on two cores. They are kept in {store.folder}")
+    wait_is = "" if any(job.spec.model.is_fitted for job in jobs) else f", roughly {minutes:,} min on two cores"
+    tell(f"Runs to make: {len(jobs)}{wait_is}. They are kept in {store.folder}")
     if any("clusters" in job.probes for job in jobs):
         tell("The first time after an install, UMAP takes a minute or two more to compile itself.")
     with waiting("Starting", sum(seconds.values())) as wait:

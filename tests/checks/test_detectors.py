@@ -24,7 +24,9 @@ def test_a_planted_flaw_is_a_problem_and_comes_first(flaw):
 def test_clean_data_passes_when_large_and_is_seldom_a_problem_when_small():
     rng = np.random.default_rng(1)
     large = {check.id: check.status for check in Trial(5000).checks(rng)}
-    assert large == dict.fromkeys(QUESTIONS, "ok") | dict.fromkeys(("fragile", "unknown-input"), "not run")
+    assert large == dict.fromkeys(QUESTIONS, "ok") | dict.fromkeys(
+        ("fragile", "unknown-input", "batch-dependence", "routing-rule"), "not run"
+    )
     small = [{check.status for check in Trial(200).checks(rng)} for _ in range(10)]
     assert sum("problem" in found for found in small) <= 1
     assert all("caution" in found for found in small)

@@ -131,11 +131,11 @@ def test_rows_that_are_the_same_elsewhere_show_no_drop_at_a_threshold_from_the_t
     assert check(study, "external-drop").effect.value == pytest.approx(0)
 
 
-def test_the_share_that_rules_out_vouching_is_the_mean_over_seeds():
+def test_vouching_goes_by_the_mean_over_seeds():
     study = field.book_study()
-    doubted = [one for one in run_checks(study, ids=["suspect-labels"]) if "can't vouch" in one.text]
-    assert len(doubted) > 2
-    for one in doubted:
+    found = run_checks(study, ids=["suspect-labels"])
+    assert sum("can't vouch" in one.text for one in found) > 2
+    for one in (one for one in found if one.status != "problem"):
         tests = [run.test for run in study.core()[one.model]]
         recalls = np.mean([recall_score(test.labels, test.scores.argmax(1), average=None) for test in tests], axis=0)
-        assert f"disagrees with {1 - recalls.min():.0%} of them" in one.text
+        assert ("can't vouch" in one.text) == (recalls.min() < 2 / 3)

@@ -135,3 +135,16 @@ def test_the_command_keeps_what_was_typed_and_drops_what_it_replaces():
 def test_mistakes_in_grades_go_by_how_far_off_they_are():
     study = Study.from_arrays([0, 1, 2, 3, 3], np.array([1, 1, 2, 0, 1]), ordered=True)
     assert mistakes.mistake_table(study)["grades_off"].tolist() == [-3, -2, 1]
+
+
+def test_a_threshold_for_one_class_is_no_remedy_for_another():
+    table = Trial(3000, "skewed").table(np.random.default_rng(0)).query("split == 'test'")
+    table["class 1"] /= 50
+    answer = Study(scores=table, kind="lengths", sensitivity="class 0=0.9").summary()["answer"]
+    assert (answer["about"], answer["options"]) == ("model", {}) and "no one threshold" in answer["next"]
+
+
+def test_a_model_that_clears_almost_nobody_is_told_from_a_good_one():
+    weak, good = (Study.from_arrays(*model(9000, lead)[:2], sensitivity=0.9).summary()["answer"] for lead in (0.45, 2))
+    assert (weak["status"], good["status"]) == ("problem", "caution")
+    assert any("clears almost nobody" in cause["reason"] for cause in weak["causes"])

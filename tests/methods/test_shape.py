@@ -4,6 +4,7 @@ import inspect
 import os
 import subprocess
 import sys
+from tempfile import mkdtemp
 
 import numpy as np
 import pandas as pd
@@ -30,7 +31,13 @@ def arrays(**options):
     return Study.from_arrays(LABELS, {"$a_b$": SCORES[0], "other": SCORES[1]}, ["x", "<b>y</b>", "$z_$"], **options)
 
 
+def function():
+    images = np.random.default_rng(0).integers(255, size=(150, 28, 28, 1), dtype=np.uint8)
+    return Study((images, LABELS), "smoke", mkdtemp(), models={"$a_b$": lambda x: x[:, 0, :3, 0]}, unseen="all")
+
+
 OWN_EVIDENCE = {
+    "insides": function,
     "unknown": lambda: examples.study("untaught"),
     "several": lambda: Study.from_arrays(1 * (SCORES[0] > 0.5), SCORES[0] + SCORES[1], ["x", "<b>y</b>", "$z_$"]),
 }

@@ -19,6 +19,7 @@ import keras
 
 from capsnb.data import Dataset
 from capsnb.display.pictures import source
+from capsnb.doors import door_of
 from capsnb.evidence import Division, Run, Scored
 from capsnb.methods import clusters as cluster_plots
 from capsnb.methods import reconstruction as reconstruction_plots
@@ -40,7 +41,7 @@ def subject(model, kind="probabilities", predict=None):
     rows = Division(np.arange(80), np.arange(0), np.arange(80, 120), np.arange(2))
     run = Run("m", kind, Scored(rows.test, y[80:], np.zeros((40, 2))))
     predict = predict or (lambda images: np.asarray(model(images)))
-    return Subject(run, predict, model, Dataset("patch", x, y, CLASSES), rows, 40)
+    return Subject(run, predict, door_of(model or predict), Dataset("patch", x, y, CLASSES), rows, 40)
 
 
 def reads_patch(images):
@@ -64,9 +65,9 @@ def planted():
 def di():
     keras.utils.set_random_seed(0)
     on = subject(nets.build_model("di", SHAPE, 2, width=0.04), "lengths")
-    weights = on.model.get_weights()
+    weights = on.door.model.get_weights()
     found = {name: run_probe(name, on) for name in CORE}
-    assert all(map(np.array_equal, weights, on.model.get_weights()))
+    assert all(map(np.array_equal, weights, on.door.model.get_weights()))
     return on, found
 
 
@@ -145,7 +146,7 @@ def test_labels_never_enter_inference(di):
 def test_reconstruction_is_from_the_predicted_capsule(di):
     on, found = di[0], di[1]["reconstruction"].arrays
     x, predicted = on.data.x[found["rows"]] / 255, found["predicted"][0].astype(int)
-    drawn = np.asarray(on.model.decoder(on.model.trace(x)["classes"], predicted))
+    drawn = np.asarray(on.door.model.decoder(on.door.model.trace(x)["classes"], predicted))
     means = np.array([on.data.x[label:80:2].mean(0) / 255 for label in (0, 1)])
     assert (predicted == on.predict(x).argmax(1)).all()
     assert np.allclose(found["error"][0], np.mean((x - drawn) ** 2, (1, 2, 3)), rtol=1e-4)
@@ -168,7 +169,7 @@ def test_grad_cam_of_di_lies_over_the_image_once(di):
     assert maps.shape == (3, 6, 20, 24) and not maps[1, :, [0, -1]].any()
     spots = np.zeros((2, 22, 12))
     spots[0, 2, 9] = spots[1, 14 + 2, 9] = 1  # through either twin, two 7×7 convolutions centre this on pixel (8, 15)
-    assert np.argwhere(saliency._over_image(di[0].model, spots, 20, 24) > 0.01).tolist() == [[0, 8, 15], [1, 8, 15]]
+    assert np.argwhere(saliency._over_image(di[0].door, spots, 20, 24) > 0.01).tolist() == [[0, 8, 15], [1, 8, 15]]
 
 
 def test_rank_correlation_matches_scipy():

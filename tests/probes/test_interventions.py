@@ -1,5 +1,6 @@
 """The probes that change a trained network or time it: routing, silenced and size."""
 
+from dataclasses import replace
 from functools import cache
 from types import SimpleNamespace
 
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 
 from capsnb import build_model
+from capsnb.doors import door_of
 from capsnb.evidence import Division, Run, Scored
 from capsnb.nets.backend import IS_TENSORFLOW
 from capsnb.probes import Subject, run_probe
@@ -23,7 +25,7 @@ def subject(model=None, predict=None):
     scores = scores_of(model, TEST) if model else np.eye(3)[LABELS[TEST]]
     run = Run("m", "lengths", Scored(TEST, LABELS[TEST], scores), spec=model and SimpleNamespace(model=model.spec))
     data = SimpleNamespace(x=IMAGES, y=LABELS, groups=None)
-    return Subject(run, predict, model, data, Division(TRAIN, TRAIN, TEST, np.arange(3)), 18)
+    return Subject(run, predict, door_of(model or predict), data, Division(TRAIN, TRAIN, TEST, np.arange(3)), 18)
 
 
 @cache
@@ -72,12 +74,12 @@ def test_a_blind_network_routes_every_image_alike_and_a_planted_dead_type_is_fou
 
 def test_models_without_dynamic_routing_or_twins_are_left_out_with_a_reason():
     def reason(probe, model):
-        return run_probe(probe, Subject(None, None, model, None, None, 18)).info["left_out"]
+        return run_probe(probe, replace(subject(), door=door_of(model))).info["left_out"]
 
-    assert "EM routing" in reason("routing", build_model("capsem", (28, 28, 1), 3, width=0.05))
+    assert "EM routing" in reason("routing", build_model("capsem", (18, 20, 1), 3, width=0.05))
     assert reason("routing", network("cnnwp")) == "it has no routing"
     assert reason("routing", None) == "it has no routing"
-    assert "names its layers" in run_probe("silenced", subject(network("cnnwp"))).info["left_out"]
+    assert "function" in reason("silenced", None)
 
 
 def test_silencing_equals_zeroing_the_weights_and_cutting_the_only_path_leaves_one_answer():

@@ -97,6 +97,15 @@ def test_a_setup_that_doesn_t_fit_is_refused(change, options, message):
         Study(scores={"net": change(table(1, 300))}, **{"setup": setup} | options).summary()
 
 
+@pytest.mark.parametrize("damage", [{"threshold": 14.7}, {"map": {"temperature": 0}}, {"class": "other"}])
+def test_a_number_out_of_its_range_is_refused(damage):
+    setup = Study(scores={"net": table(0, 300)}, sensitivity="ill=0.9").setup()
+    (decision,) = setup["models"]["net"]["decisions"]
+    decision |= {key: decision[key] | value if key == "map" else value for key, value in damage.items()}
+    with pytest.raises(InputError, match="damaged"):
+        Study(scores={"net": table(1, 300)}, setup=setup)
+
+
 def test_one_of_several_models_must_be_named():
     setup = Study(scores={"a": table(0, 300), "b": table(0, 300)}).setup()
     assert Study(scores={"b": table(1, 300)}, setup=setup).models == ["b"]
@@ -127,5 +136,8 @@ def test_predict_gives_the_report_s_answers_and_knows_another_model(tmp_path):
     again = Study(scores=tmp_path / "new.csv", setup=options.setup).summary()
     assert again["models"]["new"]["per_class"]["ill"]["sensitivity"] == counted["per_class"]["ill"]["sensitivity"]
     assert not again["models"]["new"]["subgroups"]
+    other = Options(setup=Study.from_arrays(["a", "b"] * 9, [0.2, 0.7] * 9).setup())
+    with pytest.raises(InputError, match="not for 'ill', 'well'"):
+        write_predictions(tmp_path / "mine.keras", str(tmp_path / "set.npz"), tmp_path / "no.csv", other)
     with pytest.raises(InputError, match="another model"):
         write_predictions(tmp_path / "other.keras", str(tmp_path / "set.npz"), tmp_path / "no.csv", options)

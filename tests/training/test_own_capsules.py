@@ -64,7 +64,7 @@ def test_no_chapter_says_that_it_cannot(study, tmp_path):
         assert study.runs(name) and not study.left_out(name), name
         assert all(study.probes(probe, name) and not study.left_out(probe, name) for probe in probes), name
     assert has_capsules(study.runs("core")[0])
-    assert list(ablation.table(study).index) == ["First", "None of them"]
+    assert list(ablation.table(study).index) == ["Whole network", "Without first"]
     assert routing.plot(study).axes and reconstruction.plot(study).axes
     from capsnb.reporting.builder import build
 
