@@ -16,6 +16,7 @@ from capsnb.metrics.decision import at_its_decision
 from capsnb.metrics.rates import Share
 from capsnb.results import unset
 from capsnb.runtime.messages import option, percent
+from capsnb.specs import OwnModel
 
 # Those variations of the reconstruction probe that leave any image's class as it is
 SMALL_VARIATIONS = {"rotated": "a turn of 15°", "zoomed": "an enlargement by a fifth"}
@@ -44,8 +45,11 @@ def fragile(study: Evidence, name: str, has_corruptions: bool) -> Check:
 
 def losses(study: Evidence, run: Run, clean: Scored, changed: Scored, change: str) -> Iterator[Gap]:
     """Each error after a change against that before it, paired on the same images."""
-    remedy = f"Take the images in a fixed way, or train with {option('augment', True)}."
-    details, fields = at_which_threshold(study, run), {"options": {"augment": True}} if run.history else {}
+    model = run.spec and run.spec.model
+    has_option = bool(run.history) and not (isinstance(model, OwnModel) and model.is_fitted)
+    how = option("augment", True) if has_option else "turned, shifted and degraded copies of them"
+    remedy = f"Take the images in a fixed way, or train with {how}."
+    details, fields = at_which_threshold(study, run), {"options": {"augment": True}} if has_option else {}
     for error in errors_of(study, run):
         before, after = error.made(clean), error.made(changed)
         if count := int(np.sum(~np.isnan(before))):

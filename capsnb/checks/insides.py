@@ -7,7 +7,7 @@ from capsnb.checks.record import Check
 from capsnb.evidence import Evidence, Run
 from capsnb.metrics.estimate import ALPHA
 from capsnb.metrics.intervals import paired_counts
-from capsnb.runtime.messages import option, percent
+from capsnb.runtime.messages import listed, option, percent
 from capsnb.specs import Json
 from capsnb.verdicts.records import Status
 
@@ -25,17 +25,15 @@ def batch_dependence(study: Evidence, name: str) -> Check:
     if not (known := [run.info["batches"] for run in runs if "batches" in run.info]):
         return _unseen(study, "batch-dependence", runs[0])
     found = max(known, key=lambda one: (one["neighbours"], one["chance"]))
-    check = Check(
-        "batch-dependence", name, "ok", f"{name} gives an image the same scores alone, in any batch and twice."
-    )
-    if found["neighbours"]:
-        check = _by_its_neighbours(name, found)
+    check = _by_its_neighbours(name, found) if found["neighbours"] else None
     if found["chance"]:
         sentence = f"{name} scores an image differently each time: a second run changed {found['repeated']:,} of its "
         sentence += f"{found['images']:,} answers."
         advice = "Turn off whatever is random in it, such as dropout or random pooling, or average several runs."
-        return check.doubted(sentence, advice, gist="it answers at random")
-    return check
+        at_random = Check("batch-dependence", name, "caution", sentence, advice, gist="it answers at random")
+        return check.doubted(sentence, advice) if check else at_random
+    steady = f"{name} gives an image the same scores alone, in any batch and twice."
+    return check or Check("batch-dependence", name, "ok", steady)
 
 
 def _by_its_neighbours(name: str, found: Json) -> Check:
@@ -73,7 +71,8 @@ def routing_rule(study: Evidence, name: str) -> Check:
     if "unread" in found:
         return Check("routing-rule", name, "not run", f"The couplings of {name} can't be read: {found['unread']}.")
     headline = f"In {name}, each child's couplings sum to 1 over the parents, and each image has its own."
-    return Check("routing-rule", name, "ok", headline)
+    read = f"The couplings were read in {listed(found['layers'])}. A layer that routes in another way wasn't judged."
+    return Check("routing-rule", name, "ok", headline, details=(read,))
 
 
 def _faults(name: str, found: Json, classes: int) -> list[tuple[str, str]]:
@@ -82,8 +81,8 @@ def _faults(name: str, found: Json, classes: int) -> list[tuple[str, str]]:
     if found.get("sums_over", "parents") != "parents":
         how = "over the children, and not" if found["sums_over"] == "children" else "neither over the children nor"
         said = f"The couplings of {name} in “{found['layer']}” sum to 1 {how} over the parents. So the parents don't "
-        said += f"compete for a child, which gives them {found['total']:.2g} in all. Making that 1 changes "
-        said += f"{found['changed']:,} of {found['images']:,} answers."
+        said += f"compete for a child, which gives them {found['total']:.2g} in all, on average. "
+        said += f"Making that 1 for each child changes {found['changed']:,} of {found['images']:,} answers."
         faults.append((said, "Take the softmax over the parents' axis, and train again."))
     if found.get("shared"):
         said = f"In {name}, all the images of a batch share one set of couplings."

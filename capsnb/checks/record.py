@@ -1,15 +1,16 @@
 """What a check says: its question, its status, what it is about, what was found and what to do next."""
 
 from collections.abc import Iterable
-from dataclasses import replace
-from typing import Any, NamedTuple
+from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 from capsnb.specs import Json
 from capsnb.verdicts import Finding
 from capsnb.verdicts.records import NOTHING, About, Status, Verdict
 
 
-class Topic(NamedTuple):
+@dataclass(frozen=True)
+class Topic:
     question: str
     about: About  # unless the check says otherwise
     gist: str  # a few words for a row of a table, if it doesn't pass
@@ -47,7 +48,7 @@ class Check(Finding):
     def __init__(
         self, id: str, model: str | None, status: Status, headline: str, next: str = NOTHING, **more: Any
     ) -> None:
-        fields: Json = TOPICS[id]._asdict() if id in TOPICS else {}
+        fields: Json = asdict(TOPICS[id]) if id in TOPICS else {}
         fields |= {"study": "core"} | more | {"verdict": _IS_A_PROBLEM.get(status, "not assessed")}
         super().__init__(id, model=model, status=status, headline=headline, next=next, **fields)
 
@@ -59,7 +60,7 @@ class Check(Finding):
         is_as_grave = gravest([self.status, status]) == self.status
         if is_as_grave and not (self.is_unsettled and status == self.status):
             return replace(self, details=(*self.details, sentence))
-        fields: Json = TOPICS[self.id]._asdict() | {"chapter": self.chapter, "options": {}, "is_unsettled": False}
+        fields: Json = asdict(TOPICS[self.id]) | {"chapter": self.chapter, "options": {}, "is_unsettled": False}
         details = (self.headline, *self.details)
         return replace(self, status=status, headline=sentence, details=details, next=advice, **fields | more)
 

@@ -1,5 +1,7 @@
 """The door into a PyTorch module. Nothing in the module is changed, and it is left in the mode that it came in."""
 
+from __future__ import annotations  # the API page is built with a stand-in for PyTorch
+
 import copy
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -207,17 +209,19 @@ class TorchModel(Door):
             shapes[name] = tuple(made.shape)
             return made
 
-        with _seeded():  # so that a module which draws at random differs only by the image that is changed
-            first = self._run(self._tensor(images[:-1]), {name: partial(measured, name) for name in names}, as_it_was)
-        with _seeded():
-            other = self._run(self._tensor(np.concatenate([images[-1:], images[1:-1]])), None, as_it_was)
+        def again(softmax: Any, these: np.ndarray = images[:-1], parts: Mapping[str, Change] | None = None) -> Pass:
+            with _seeded():  # so that a module which draws at random differs only by what is changed
+                return self._run(self._tensor(these), parts, softmax)
+
+        first = again(as_it_was, parts={name: partial(measured, name) for name in names})
+        other = again(as_it_was, np.concatenate([images[-1:], images[1:-1]]))
         axes = {name: sizes.index(count) for name, sizes in shapes.items() if count in sizes}
         own = {name: [size for at, size in enumerate(shapes[name]) if at != axes[name] and size > 1] for name in axes}
         capsules = [name for name, sizes in own.items() if len(sizes) == 2 and sizes[0] == self.classes]
         layers = [name for name in own if name in set(_layers(self.model)) and own[name]]
         if capsules and self._drawn(first.output, images[:-1]) is not None:
             layers = [name for name in layers if list(own).index(name) <= list(own).index(capsules[-1])]
-        routed = torch_routing.found(self.model, first, other, count, own, self.classes, self._named)
+        routed = torch_routing.found(self.model, first, other, count, own, self.classes, self._named, again)
         return Survey(axes, some_layers(layers), capsules[-1] if capsules else None, routed, self._takes(images[:1]))
 
     def _takes(self, image: np.ndarray) -> bool:
@@ -237,7 +241,8 @@ class TorchModel(Door):
         except (RuntimeError, IndexError, TypeError, ValueError, AssertionError) as error:
             raise InputError(
                 f"{type(self.model).__name__} fails on a batch of shape {tuple(batch.shape)}: "
-                f"{error}. It is called with images alone. If it was trained at another size, give `size=`."
+                f"{error}. It must take images alone, in a batch of any length. If it was trained at another size, "
+                "give `size=`."
             ) from error
 
     def _enough(self, images: np.ndarray) -> np.ndarray:

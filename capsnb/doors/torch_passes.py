@@ -1,5 +1,7 @@
 """Run a PyTorch module as its author wrote it, and hear or change what its parts and its softmaxes give."""
 
+from __future__ import annotations  # the API page is built with a stand-in for PyTorch
+
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field

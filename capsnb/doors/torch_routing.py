@@ -3,6 +3,8 @@
 A routing starts from couplings that no image has a say in, and one call of one part then works them out again.
 """
 
+from __future__ import annotations  # the API page is built with a stand-in for PyTorch
+
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
     from capsnb.doors.torch_models import TorchModel
 
 _COUNTS_ITERATIONS = re.compile("iter|routings?$")  # in the name of a part's attribute
+Again = Callable[[Callable[[list[Softmax]], Tensor]], Pass]  # makes the first pass again, with its softmaxes changed
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,7 @@ def found(
     sizes: Mapping[str, Sequence[int]],
     classes: int,
     named: Sequence[str],
+    again: Again,
 ) -> list[Routed]:
     """From two passes of `count` images, which differ only in the first. `sizes` are of each part's output."""
     if [one.given.shape for one in first.softmaxes] != [one.given.shape for one in other.softmaxes]:
@@ -66,15 +70,22 @@ def found(
     for run in runs:
         start, last = first.softmaxes[run[0]], first.softmaxes[run[-1]]
         made = sizes.get(start.owner, ())
-        parents = classes if not made or (run is runs[-1] and classes in made) else made[0]
-        layouts = [_layout(first.softmaxes[at], count, parents) for at in run]
-        length = start.given.shape[start.axis]
-        if length == count or (length != parents and start.given.numel() % (length * parents)):
+        length, is_last = start.given.shape[start.axis], run is runs[-1]
+        parents = classes if not made or (is_last and classes in made) else made[0]
+        is_over_parents = _is_over_parents(first, run, again) if len(run) > 1 else length == parents
+        if is_over_parents and not is_last:
+            parents = length
+        elif not is_over_parents and start.given.numel() % (length * parents):
+            others = (size for at, size in enumerate(start.given.shape) if at != start.axis and size not in (1, count))
+            parents = next(others, 0)
+        if length == count or not parents or (is_over_parents and length != parents):
             continue  # it is over neither the parents nor the children
+        layouts = [_layout(first.softmaxes[at], count, parents, is_over_parents) for at in run]
         part, change = module.get_submodule(start.owner), moved[run[-1]].ravel()
         counters = [key for key, value in vars(part).items() if type(value) is int and _COUNTS_ITERATIONS.search(key)]
         counter = next((key for key in counters if getattr(part, key) in (len(run), len(run) - 1)), None)
-        is_shared = len(run) > 1 and (change.mean() > 0.5 or not layouts[-1].has_batch)
+        is_repeated = not (last.given.unique(return_counts=True)[1] % count).any()  # once for each image
+        is_shared = len(run) > 1 and ((change.mean() > 0.5 and is_repeated) or not layouts[-1].has_batch)
         is_apart = layouts[-1].has_batch and not change[_places(*_key(last, count, layouts[-1]))[1:]].any()
         name = start.owner or type(module).__name__
         name += f" ({len(layers) + 1})" if any(one.owner == start.owner for one in layers) else ""
@@ -83,7 +94,7 @@ def found(
 
 
 class TorchRouting:
-    def __init__(self, door: "TorchModel", images: np.ndarray, iterations: int) -> None:
+    def __init__(self, door: TorchModel, images: np.ndarray, iterations: int) -> None:
         self._door, self._images, self._routed = door, images, door.survey(images).routed
         self.is_shared = any(layer.is_shared for layer in self._routed)
         self._batches = list(door.batches(images, len(images) if all(one.is_apart for one in self._routed) else 1))
@@ -181,10 +192,26 @@ def _routes(softmaxes: Sequence[Softmax], moved: Sequence[np.ndarray], run: list
     return not moved[run[0]].any() and start.given.ndim > 1 and (len(run) > 1 or not start.given.any())
 
 
-def _layout(softmax: Softmax, count: int, parents: int) -> Layout:
+def _is_over_parents(first: Pass, run: list[int], again: Again) -> bool:
+    """Sizes can't tell, so the couplings at the first place along the softmax's axis are cut.
+
+    If that place is a parent, it agrees with nothing and the others are untouched. If it is a child, all are moved.
+    """
+
+    def cut(softmaxes: list[Softmax]) -> Tensor:
+        couplings = softmaxes[-1].made.clone()
+        if len(softmaxes) == run[0] + 1:
+            couplings.select(softmaxes[-1].axis, 0).zero_()
+        return couplings
+
+    usual, changed = (one.given.movedim(one.axis, 0) for one in (first.softmaxes[run[1]], again(cut).softmaxes[run[1]]))
+    return torch.equal(usual[1:], changed[1:]) or not changed[0].any()
+
+
+def _layout(softmax: Softmax, count: int, parents: int, is_over_parents: bool) -> Layout:
     shape = tuple(softmax.given.shape)
     batch_axis = shape.index(count) if count in shape else None
-    return Layout(parents, shape[softmax.axis] == parents, prod(shape) % count == 0, batch_axis)
+    return Layout(parents, is_over_parents, prod(shape) % count == 0, batch_axis)
 
 
 def _key(softmax: Softmax, count: int, layout: Layout) -> tuple[tuple[int, ...], int, int, Layout]:

@@ -1,7 +1,7 @@
 """Routing: does accuracy peak at three iterations, and do more overfit (M3)? And does routing do anything here?"""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -99,12 +99,12 @@ def capsule_table(study: Evidence) -> pd.DataFrame:
             longest = probe.arrays.get(f"longest_{layer}")
             rows[name, layer] = {} if longest is None else {"capsules": len(longest), "dead": np.mean(longest < DEAD)}
         for place, layer in enumerate(probe.info["layers"]):
-            rows[name, layer]["entropy"] = _mean(probe.arrays["entropy"][:, place, :3][:, -1], seen)
+            rows[name, layer]["entropy"] = _mean(probe.arrays["entropy"][:, place, : _own_count(probe)][:, -1], seen)
             rows[name, layer]["variation"] = _mean(probe.arrays["variation"][:, place], seen)
     return number_table(
         rows,
         ["model", "layer"],
-        "Entropy and variation are for the couplings into each layer, at the third iteration.",
+        "Entropy and variation are for the couplings into each layer, at the network's last iteration.",
         "Entropy near 1 and variation near 0 mean that the average child is hardly routed.",
         formats={"dead": ".1%"},
     )
@@ -126,7 +126,7 @@ def plot(study: Evidence, ax: Where = None) -> Figure:
 
 
 def plot_rerouted(study: Evidence, ax: Where = None) -> Figure:
-    """The network that was trained with three iterations, run with other numbers of them."""
+    """The trained network, run with other numbers of iterations than its own."""
     right: ByCount = defaultdict(dict)
     changed: ByCount = defaultdict(dict)
     entropy: ByCount = defaultdict(dict)
@@ -137,8 +137,9 @@ def plot_rerouted(study: Evidence, ax: Where = None) -> Figure:
             entropy[name][place + 1] = _mean(probe.arrays["entropy"][:, -1, place], seen)
     rates = {"Accuracy, %": right, "Predictions changed, %": changed, "Entropy, % of an even split": entropy}
     return captioned(
-        draw_sweeps(rates, ax),
-        "The same weights throughout. Entropy is that of the couplings to the class capsules.",
+        draw_sweeps(rates, ax, {_own_count(probe) for _, probe in _opened(study).values()}),
+        "The same weights throughout, and a dotted line at the network's own number of iterations.",
+        "Entropy is that of the couplings to the class capsules.",
         "If it falls while few predictions change, routing is busy but decides little.",
         title="Accuracy with the routing changed",
         of=study,
@@ -186,7 +187,9 @@ def findings(study: Evidence) -> list[Finding]:
 
 
 @styled
-def draw_sweeps(panels: Mapping[str, Mapping[str, Mapping[int, Estimate]]], ax: Where = None) -> Figure:
+def draw_sweeps(
+    panels: Mapping[str, Mapping[str, Mapping[int, Estimate]]], ax: Where = None, marked: Iterable[int] = (3,)
+) -> Figure:
     """A panel for each rate, with each model's estimates against the number of iterations."""
     drawn = Panels(ax, 1, len(panels), height=3.2)
     for panel, (title, models) in zip(drawn.axes, panels.items(), strict=True):
@@ -195,7 +198,8 @@ def draw_sweeps(panels: Mapping[str, Mapping[str, Mapping[int, Estimate]]], ax: 
             value, low, high = 100 * np.array([(e.value, e.low, e.high) for e in estimates.values()]).T
             panel.fill_between(list(estimates), low, high, color=tints[name], alpha=0.15, linewidth=0)
             panel.plot(list(estimates), value, "o-", color=tints[name], markersize=4, label=label(name))
-        panel.axvline(3, color="#888888", linewidth=1, linestyle=":")
+        for count in marked:
+            panel.axvline(count, color="#888888", linewidth=1, linestyle=":")
         panel.set(xlabel="Iterations", ylabel=title, xticks=sorted({n for counts in models.values() for n in counts}))
         panel.grid(True, axis="y")
     drawn.legend("outside upper right", ncols=4)
@@ -257,6 +261,10 @@ def _opened(study: Evidence) -> dict[str, tuple[Scored, Probe]]:
     """Each model's own scores on the rows that its probe looked at, and that probe."""
     opened = {run.name: (probed_rows(run, probe), probe) for run, probe in study.probes("routing", STUDY)}
     return require(opened, "No model here has dynamic routing that can be opened up")
+
+
+def _own_count(probe: Probe) -> int:
+    return probe.info.get("iterations", 3)
 
 
 def _mean(values: np.ndarray, seen: Scored) -> Estimate:

@@ -45,7 +45,8 @@ def probe(subject: Subject) -> Probe:
     examples = np.concatenate([rows[~np.isin(rows, wrong)][: EXAMPLES - len(wrong)], wrong])
     arrays |= _follow(routing := opened(examples))
     small = {key: value.astype(np.float16 if value.dtype.kind == "f" else np.int16) for key, value in arrays.items()}
-    return Probe(small | {"rows": rows, "examples": examples}, {"layers": [layer.name for layer in routing.layers]})
+    about = {"layers": [layer.name for layer in routing.layers], "iterations": routing.layers[-1].iterations}
+    return Probe(small | {"rows": rows, "examples": examples}, about)
 
 
 def _look(batch: Routing, rng: np.random.Generator) -> dict[str, np.ndarray]:

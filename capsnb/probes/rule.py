@@ -25,7 +25,7 @@ def facts(door: Door, images: np.ndarray) -> Json:
         found["highest"] = float(scores.max())
     if (routing := door.routing(images[:BATCH])) is None:
         return found | {"unread": door.why_closed or door.why_unrouted}
-    found |= {"shared": routing.is_shared, "sums_over": "parents"}
+    found |= {"shared": routing.is_shared, "sums_over": "parents", "layers": [one.name for one in routing.layers]}
     if odd := [layer for layer in routing.layers if not np.allclose(layer.own.sum(2), 1, atol=1e-2)]:
         is_over_children = np.allclose(odd[0].own.sum(1), 1, atol=1e-2)
         found |= {"sums_over": "children" if is_over_children else "neither", "layer": odd[0].name}

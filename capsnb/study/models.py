@@ -46,6 +46,8 @@ def came_trained(entry: AnyModel | UsersModel) -> bool:
 def _named(name: str, model: str | Path | UsersModel | AnyModel) -> AnyModel | UsersModel:
     if isinstance(model, str | Path) and is_model_file(str(model)):
         return open_model(model)
+    if isinstance(model, type) and hasattr(model, "forward"):
+        raise InputError(f"The model {name!r} is the class {model.__name__}. Give a trained one, or a capsnb.Trainer.")
     if isinstance(model, str) and model != name:
         raise InputError(f"To add one of our networks, write {{{model!r}: {model!r}}}.")
     return network(name) if isinstance(model, str | Path) else door_of(model) if is_torch(model) else model

@@ -17,7 +17,7 @@ from capsnb.reporting.builder import build
 
 CLASSES = ["<b>x</b>", "$a_b$", "{{ x }}", "a|b", "\\(番茄\\)"]
 PAGES = ["index", "data", "confusion", "learning", "roc", "calibration", "comparison"]
-PAGES += ["subgroups", "operating", "mistakes", "checklist"]
+PAGES += ["subgroups", "operating", "mending", "mistakes", "checklist"]
 ASKED = ["--by", "<b>site</b>", "--sensitivity", "$a_b$=0.9", "--max-error", "0.2"]
 
 
@@ -83,10 +83,11 @@ def test_a_report_and_both_kinds_of_evaluate_agree(report, tables, cli):
 def test_the_first_page_is_the_checks_and_each_leads_to_a_page(report, visit):
     summary = json.loads((report / "summary.json").read_text(encoding="utf-8"))
     page = visit((report / "index.html").as_uri(), viewport={"width": 390, "height": 800})
-    assert summary["answer"]["text"] in page.locator(".capsnb-answer").inner_text()
+    assert summary["answer"]["verdict"] in page.locator(".capsnb-answer").inner_text()
+    assert summary["answer"]["text"] in page.locator("article").inner_text()
     assert "$a_b$" in page.locator(".capsnb-answer").inner_text() and not page.locator("article b").count()
-    shown = page.locator("#can-i-trust-this-model > .capsnb > .capsnb-checks li")
-    assert sorted(shown.evaluate_all("items => items.map(item => item.dataset.check)")) == sorted(QUESTIONS)
+    shown = page.locator("article [data-check]")
+    assert set(shown.evaluate_all("items => items.map(item => item.dataset.check)")) == set(QUESTIONS)
     assert all((report / check["page"]).is_file() for check in summary["checks"])
     assert page.evaluate("document.documentElement.scrollWidth") <= 390 and not page.faults
 
@@ -94,7 +95,10 @@ def test_the_first_page_is_the_checks_and_each_leads_to_a_page(report, visit):
 def test_the_summary_is_one_file_that_prints_every_check_on_a_few_pages(report, visit):
     page = visit((report / "summary.html").as_uri())
     page.emulate_media(media="print")
-    assert page.locator("[data-check]:visible").count() == len(QUESTIONS)
+    summary, printed = json.loads((report / "summary.json").read_text(encoding="utf-8")), page.inner_text("html")
+    settled = [check for check in summary["checks"] if check["status"] in ("ok", "not run")]
+    assert all(QUESTIONS[one["id"]] in printed for one in settled if one["model"] in (None, summary["answer"]["model"]))
+    assert summary["answer"]["causes"] and all(cause["next"] in printed for cause in summary["answer"]["causes"])
     assert len(page.loaded) == 1 and not page.faults and not page.locator("b").count()
     assert len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) <= 3
 

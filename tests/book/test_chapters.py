@@ -98,4 +98,5 @@ def test_the_api_page_lists_every_name_that_a_chapter_imports():
         for node in (node for cell in cells if cell.cell_type == "code" for node in ast.walk(ast.parse(cell.source))):
             if isinstance(node, ast.ImportFrom) and node.module.startswith("capsnb"):
                 imported |= {f"{node.module}.{name.name}" for name in node.names}
-    assert "capsnb.Study" in imported and not imported - listed
+    assert "capsnb.Study" in imported
+    assert imported - listed == set()

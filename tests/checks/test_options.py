@@ -91,7 +91,7 @@ def test_any_tiny_table_gets_every_check_in_finite_words(rows, classes, grouped,
         return
     study = Study.from_arrays(labels, said, names, groups, None, {"site": site}, sensitivity="a=0.9", max_error=0.2)
     summary = study.summary()
-    assert len(summary["checks"]) == 12 and json.dumps(summary, allow_nan=False)
+    assert len(summary["checks"]) == 14 and json.dumps(summary, allow_nan=False)
     assert not re.search(r"\bnan\b|undefined", json.dumps([summary["answer"], summary["checks"]]))
 
 

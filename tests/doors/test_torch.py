@@ -192,3 +192,42 @@ def test_a_trainer_goes_through_every_study_and_lacks_only_learning_curves(capsu
     assert {"insides", "routing", "ablation", "reconstruction", "sparse", "imbalance"} <= pages.keys()
     assert not any("mine is left out" in text for text in pages.values())
     assert "trained by our own code with 2 seeds" in pages["index"] and isinstance(study.model("mine"), torch.nn.Module)
+
+
+class Stacked(torch.nn.Module):
+    """Convolutional capsules with as many types of child as of parent, and then sound class capsules."""
+
+    def __init__(self, axis, normalised=False):
+        super().__init__()
+        torch.manual_seed(0)
+        self.axis, self.votes, self.last = axis, torch.nn.Conv2d(1, 4 * 4 * 5, 8, 6), torch.nn.Linear(5, 3 * 5)
+        self.first = torch.nn.BatchNorm2d(1, track_running_stats=False) if normalised else torch.nn.Identity()
+
+    def forward(self, x):
+        parents = self.route(self.votes(self.first(x)).view(len(x), 4, 4, 5, 2, 2), self.axis)
+        children = parents.movedim(2, -1).reshape(len(x), -1, 5)
+        return self.route(self.last(children).view(len(x), -1, 3, 5), 2).norm(dim=2)
+
+    @staticmethod
+    def route(votes, axis):
+        logits = torch.zeros_like(votes[:, :, :, :1])
+        for _ in range(3):
+            summed = (logits.softmax(axis) * votes).sum(1)
+            parents = summed / (1 + summed.norm(dim=2, keepdim=True))
+            logits = logits + (votes * parents[:, None]).sum(3, keepdim=True)
+        return parents
+
+
+@pytest.mark.parametrize(("axis", "normalised", "status"), [(2, False, "ok"), (2, True, "ok"), (1, False, "caution")])
+def test_children_are_told_from_parents_where_sizes_can_t_tell_them(axis, normalised, status, tmp_path):
+    study = Study(
+        (X[:60], Y[:60]), models={"mine": Stacked(axis, normalised)}, unseen="all", pixels="0-1", store=tmp_path
+    )
+    (check,) = study.checks("routing-rule")
+    assert check.status == status and ("over the children" in check.text) == (axis == 1)
+    assert len(study.core()["mine"][0].info["rule"]["layers"]) == 2
+
+
+def test_a_class_is_no_model(tmp_path):
+    with pytest.raises(InputError, match="is the class Stacked"):
+        Study((X[:60], Y[:60]), models={"mine": Stacked}, store=tmp_path)

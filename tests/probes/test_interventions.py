@@ -76,7 +76,7 @@ def test_models_without_dynamic_routing_or_twins_are_left_out_with_a_reason():
     def reason(probe, model):
         return run_probe(probe, replace(subject(), door=door_of(model))).info["left_out"]
 
-    assert "EM routing" in reason("routing", build_model("capsem", (18, 20, 1), 3, width=0.05))
+    assert "EM routing" in reason("routing", build_model("capsem", (28, 28, 1), 3, width=0.05))
     assert reason("routing", network("cnnwp")) == "it has no routing"
     assert reason("routing", None) == "it has no routing"
     assert "function" in reason("silenced", None)

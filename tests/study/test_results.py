@@ -83,4 +83,6 @@ def test_the_answer_about_findings_gives_other_sources_and_referrals():
     said = Study(scores={"m": table}, max_error=0.2, sensitivity="Mass=0.8").summary()["answer"]
     assert f"In “external” that is {metrics.roc_auc_score(HAS[300:], RISKS['strong'][300:]):.2f}" in said["text"]
     assert [name in line for name, line in zip(NAMES, said["operating_points"], strict=True)] == [True, True]
-    assert said["decision"].startswith("Edema is reported where the score is above 0.5. Mass is reported from a")
+    assert said["decision"].startswith(
+        "Edema is reported where the score is above 0.5, since no threshold was chosen. Mass"
+    )

@@ -66,7 +66,7 @@ def test_an_architecture_is_trained_once_and_joins_the_retraining_studies(open_s
     assert study.core()["mine"][0].kind == "logits"
     assert study.core()["mine"][0].test.correct.mean() > 0.9
     assert not open_study(models={"mine": dense}).pending()
-    assert [job.spec.model.routings for job in study.jobs("routing")] == [1, 3]
+    assert [job.spec.model.routings for job in study.jobs("routing") if job.spec.model.name == "mine"] == [1, 3]
     assert {job.spec.model.name for job in study.jobs("imbalance")} == {"mine"}
     assert "came trained" in study.left_out("imbalance")["trained"]
 
@@ -77,7 +77,7 @@ def test_an_architecture_is_trained_once_and_joins_the_retraining_studies(open_s
         (lambda x: np.ones((len(x), 5)), "one score for each class"),
         (lambda x: np.full((len(x), 2), np.nan), "finite"),
         (lambda input_shape, n_classes: None, "must build a keras.Model"),
-        (3, "Give a Keras model"),
+        (3, "Give a PyTorch module, a Keras model"),
     ],
 )
 def test_a_model_with_the_wrong_interface_is_refused(open_study, model, message):
