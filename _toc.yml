@@ -59,6 +59,7 @@ parts:
     chapters:
       - file: book/reference/install
       - file: book/reference/own
+      - file: book/reference/paper
       - file: book/reference/images
       - file: book/reference/scores
       - file: book/reference/columns

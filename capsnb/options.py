@@ -176,6 +176,9 @@ class Options:
     prediction: str | None = _column(SCORES, "The column of the model's own answers, or none.")
     weight: str | None = _column(SCORES, "The column of how many cases each row stands for, or none.")
     fold: str | None = _column(SCORES, "The column that numbers the folds of a cross-validation, or none.")
+    repeat: str | None = _column(
+        SCORES, "The column that numbers one model's seeds, or files for a file each, or none."
+    )
     positive: str | None = _option(
         SCORES, "Of two classes, the one that matters and that a lone score is for.", "CLASS", _text
     )

@@ -1,12 +1,15 @@
 """Every test runs on one thread, and property tests are repeatable."""
 
 import os
+import re
+import shutil
 import subprocess
 import sys
 
 import pytest
 from hypothesis import settings
 
+from capsnb.reporting.latex import document
 from capsnb.runtime.messages import spelling  # capsnb's settings must precede TensorFlow
 
 # The test workers fill the cores between them.
@@ -52,3 +55,21 @@ def patches():
         return x, y
 
     return make
+
+
+@pytest.fixture
+def compile_latex(tmp_path_factory):
+    """Compile a folder's results.tex in one column and in two, and each of its other files inside a document."""
+
+    def compile_all(paper):
+        if not shutil.which("pdflatex"):
+            pytest.skip("needs pdflatex")
+        folder = shutil.copytree(paper, tmp_path_factory.mktemp("latex"), dirs_exist_ok=True)
+        results = (folder / "results.tex").read_text("utf-8")
+        parts = [file.read_text("utf-8") for file in sorted(folder.glob("*.tex")) if file.stem != "results"]
+        for text in (results, results.replace("onecolumn", "twocolumn", 1), document(parts)):
+            (folder / "tried.tex").write_text(text, "utf-8")
+            done = subprocess.run(["pdflatex", "-halt-on-error", "tried"], cwd=folder, capture_output=True, input=b"")
+            assert done.returncode == 0 and not re.search(rb"Overfull|too large", done.stdout), done.stdout[-3000:]
+
+    return compile_all

@@ -86,8 +86,9 @@ def answer(study: Evidence) -> str:
     whole, *damaged = rows.items()
     least, most = (pick(damaged, key=lambda row: -row[1].value) for pick in (min, max))
     ends = "; ".join(dict.fromkeys(f"{variant_name(variant)}: {found.value:.1%}" for variant, found in (least, most)))
+    which = "these variants do best and worst" if len(damaged) > 1 else "there is one variant"
     how = "trained again" if way == WAYS["retrained"] else "with one layer silenced"
-    return f"Whole, {model} gets {whole[1].value:.1%} right. Here are its best and its worst variant, {how}. {ends}."
+    return f"Whole, {model} gets {whole[1].value:.1%} right. {how.capitalize()}, {which}. {ends}."
 
 
 def table(study: Evidence, model: str | None = None) -> pd.DataFrame:
@@ -276,7 +277,7 @@ def _readings(study: Evidence) -> dict[str, Readings]:
     """By the network's name."""
     found: dict[str, dict[str, dict[Variant, Estimate]]] = defaultdict(dict)
     for name in dict.fromkeys(run.name for run in study.runs(STUDY)):
-        if rows := _variants(study, name):
+        if rows := variants(study, name):
             found[name][WAYS["retrained"]] = {variant: mean_over_runs(runs) for variant, runs in rows.items()}
     for run, probe in study.probes("silenced", STUDY):
         seen = probed_rows(run, probe)
@@ -292,8 +293,8 @@ def _picked(study: Evidence, model: str | None) -> str:
     return choose("model", model, models(study)) if model else models(study)[0]
 
 
-def _variants(study: Evidence, name: str) -> dict[Variant, list[Run]]:
-    """None unless it was trained again in other forms."""
+def variants(study: Evidence, name: str) -> dict[Variant, list[Run]]:
+    """One network's runs, by what they lack. There are none unless it was trained again in other forms."""
     rows = by_layers(study, name)
     return {
         without[0] if without and spec_of(runs[0]).model.is_fitted else without: runs
@@ -303,12 +304,12 @@ def _variants(study: Evidence, name: str) -> dict[Variant, list[Run]]:
 
 
 def _parameters(study: Evidence, name: str) -> dict[Variant, int]:
-    rows = _variants(study, name).items()
+    rows = variants(study, name).items()
     return {variant: runs[0].info["parameters"] for variant, runs in rows if "parameters" in runs[0].info}
 
 
 def _worth_of_layers(study: Evidence, name: str) -> list[Claim]:
-    rows, claims = _variants(study, name), []
+    rows, claims = variants(study, name), []
     for variant, runs in rows.items():
         if isinstance(variant, str) or len(variant) == 1:
             part, how = (

@@ -89,8 +89,7 @@ def plot(
         )
     return captioned(
         draw_maps(probes[model], model, methods, study.classes, ax=ax),
-        "Each dot is a test image, coloured by its true class. Look for colours that mix on the left and part on the",
-        "right, and believe only what both methods show.",
+        "Each dot is a test image, coloured by its true class. Only what both methods show is reliable.",
         "" if "umap" in stored else "UMAP is left out: the sample has too few images for it.",
         title=f"Cluster map of {model}",
         of=study,

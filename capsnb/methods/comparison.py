@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from capsnb import checks
+from capsnb.checks.record import QUESTIONS
 from capsnb.drawing import (
     Where,
     captioned,
@@ -28,8 +30,8 @@ from capsnb.metrics.retrained import spec_of
 from capsnb.results import measured
 from capsnb.results.models import area_differences, fold_spread
 from capsnb.runtime.errors import choose
-from capsnb.runtime.messages import each_in_words, option
-from capsnb.selection import once, repeats_in_words, require
+from capsnb.runtime.messages import each_in_words, number_of, option
+from capsnb.selection import once, repeats_in_words, require, row_names
 from capsnb.verdicts import Claim, Finding, judge, pick
 
 STUDY, FROM_SCORES = "core", True
@@ -55,7 +57,7 @@ def table(study: Evidence) -> pd.DataFrame:
 
 
 def area_table(study: Evidence) -> pd.DataFrame:
-    """Each pair's difference in ROC area, for these trained models. Without groups, the variance is DeLong's."""
+    """Each pair's difference in ROC area. Its variance is DeLong's, with that between any seeds."""
     rows = {pair: {"difference": gap} for pair, gap in area_differences(study).items()}
     require(rows, "Comparing ROC areas needs two models that have scores")
     return number_table(rows, ["first", "second"], "The first model's ROC area minus the second's, with 95% intervals.")
@@ -85,6 +87,38 @@ def seed_table(study: Evidence) -> pd.DataFrame:
     )
 
 
+def changed_checks(study: Evidence, pair: Pair | None = None) -> pd.DataFrame:
+    """The checks whose status differs between an old and a new model. If there are just two, the first is the old."""
+    old, new = _old_and_new(study, pair)
+    found = {(check.id, check.model): check for check in reversed(checks.run_checks(study))}  # the gravest of each
+    rows = [
+        (question, before.status, after.status, after.headline)
+        for id, question in QUESTIONS.items()
+        if (before := found.get((id, old))) and (after := found.get((id, new))) and before.status != after.status
+    ]
+    frame = pd.DataFrame(rows, columns=["check", "before", "after", "now"])
+    frame.attrs["caption"] = f"{number_of(len(rows), 'check')} changed from {old} to {new}."
+    return frame
+
+
+def changed_cases(study: Evidence, pair: Pair | None = None) -> pd.DataFrame:
+    """The test rows that the new model broke, and then those that it mended. With seeds, most must agree."""
+    old, new = (study.core()[name] for name in _old_and_new(study, pair))
+    from scipy.stats import mode
+
+    test, classes = old[0].test, np.array(study.classes, object)
+    before, after = (mode([run.test.predicted for run in runs], axis=0).mode for runs in (old, new))
+    was, now = (np.mean([run.test.correct for run in runs], 0) for runs in (old, new))
+    broken, mended = np.flatnonzero((was > 0.5) & (now < 0.5)), np.flatnonzero((was < 0.5) & (now > 0.5))
+    at = np.r_[broken, mended]
+    frame = pd.DataFrame({"change": ["broken"] * len(broken) + ["mended"] * len(mended)})
+    frame["id"], frame["label"] = row_names(study, test.rows[at]), classes[test.labels[at]]
+    frame["before"], frame["after"] = classes[before[at]], classes[after[at]]
+    frame.attrs["caption"] = f"Going from {old[0].name} to {new[0].name} mends {len(mended):,} of the "
+    frame.attrs["caption"] += f"{len(was):,} test cases, and breaks {len(broken):,}."
+    return frame
+
+
 def plot(study: Evidence, ax: Where = None) -> Figure:
     """Each pair's difference in accuracy. A model that stands alone is paired with the largest class."""
     return captioned(
@@ -103,7 +137,6 @@ def plot_models(study: Evidence, ax: Where = None) -> Figure:
     return captioned(
         draw_by_model(overall, titles, ax=ax),
         "The mean over seeds, with a 95% interval for the choice of test images.",
-        "Do the three measures agree on the order?",
         title="Accuracy, balanced accuracy and MCC",
         of=study,
     )
@@ -190,6 +223,12 @@ def draw_repeats(first: Run, second: Run, images: int, ax: Where = None) -> Figu
     panel.set_title(f"{tally}; {IMAGINED - (ahead | behind).sum()} are inconclusive")
     panel.set(xlabel=f"Imagined test sets of {images:,} images", ylabel="Difference in accuracy, in points")
     return panels.figure
+
+
+def _old_and_new(study: Evidence, pair: Pair | None) -> Pair:
+    require(pair or len(study.models) == 2, "This is for two models, or for a `pair` that you name")
+    old, new = (choose("model", name, study.models) for name in pair or study.models)
+    return old, new
 
 
 def _rivals(study: Evidence) -> dict[str, list[Run]]:

@@ -90,7 +90,7 @@ def plot(study: Evidence, ax: Where = None, *, model: str | None = None) -> Figu
     model = pick_model(study, study.core(), model)
     return captioned(
         draw_matrix(_counts(study, model), study.classes, model, ax),
-        "Look for shaded cells off the diagonal. Each is a class (the row) that is taken for another (the column).",
+        "Each cell off the diagonal is a class (the row) that is taken for another (the column).",
         "These counts are of the first seed." if len(study.core()[model]) > 1 else "",
         rule_in_words(study, model),
         title=f"Confusion matrix of {model}",
@@ -105,7 +105,7 @@ def plot_rates(study: Evidence, ax: Where = None, *, rate: str | None = None) ->
     titles = {key: key.capitalize() for key in (RATES if rate is None else [choose("rate", rate, RATES)])}
     return captioned(
         draw_by_class(per_class, study.classes, titles, ax),
-        "Look for classes that lie to the left of the rest, and mind the scales. A long line means few images.",
+        "Lines are 95% intervals, and the panels' scales differ.",
         "Where there is no dot, the rate is undefined.",
         rule_in_words(study),
         title="Rates by class",
@@ -121,10 +121,10 @@ def plot_cell(study: Evidence, ax: Where = None, *, true: str, predicted: str, m
     rows = test.rows[(test.labels == place[0]) & (test.predicted == place[1])][:MOST_SHOWN]
     names = rows if study.ids is None else study.ids[rows]
     images, means = study.images(rows), None
-    caption = f"Up to {MOST_SHOWN} images from the outlined cell. Would you make that mistake? Is the label right?"
+    caption = f"Up to {MOST_SHOWN} images from the outlined cell."
     if images is None and study.card.means is not None:
         means = study.card.means[list(place)]
-        caption = "The images aren't at hand, so this shows the mean image of the two classes. Do they look alike?"
+        caption = "The mean image of each of the two classes."
     elif images is None:
         caption = f"The images aren't at hand, so this lists up to {MOST_SHOWN} rows of the outlined cell."
     fig = draw_cell(_counts(study, model), study.classes, place, names, images, ax, means)

@@ -57,9 +57,7 @@ def plot_examples(study: Evidence, ax: Where = None, *, strength: str = "moderat
     image = require_images(study, next(iter(_probes(study).values())).arrays["rows"][:1], 256)
     changed = [corrupt(image, name, kind.doses[place]) for name, kind in CORRUPTIONS.items()]
     fig = draw_gallery(np.concatenate([image, *changed]), ["unchanged", *CORRUPTIONS], 1 + len(CORRUPTIONS), ax)
-    return captioned(
-        fig, "Would any of these trouble a person?", title=f"An image under {strength} corruptions", of=study
-    )
+    return captioned(fig, "One image, under each corruption.", title=f"An image under {strength} corruptions", of=study)
 
 
 @once

@@ -103,7 +103,7 @@ def plot(study: Evidence, ax: Where = None) -> Figure:
     totals = ", ".join(f"{sum(counts.values()):,} {part}" for part, counts in parts.items())
     return captioned(
         panels.figure,
-        f"Look for short bars, and for classes that lack a part. By part, there are {totals}.",
+        f"By part, there are {totals}.",
         f"Source: {credit}." if credit else "",
         title=f"{cases(study).capitalize()} by class and part",
         of=study,
@@ -114,7 +114,7 @@ def plot_examples(study: Evidence, ax: Where = None) -> Figure:
     """The first image of each class."""
     members = _members(study)
     images = require_images(study, [rows[0] for rows in members.values()])
-    caption = "The first image of each class. Can you still see what sets it apart?"
+    caption = "The first image of each class."
     return captioned(
         _draw_one_for_each_class(images, list(members), ax), caption, title="An image of each class", of=study
     )
@@ -126,7 +126,9 @@ def plot_means(study: Evidence, ax: Where = None) -> Figure:
     if (means := study.card.means) is None:
         means = np.array([require_images(study, rows).mean(0).round() for rows in members.values()], np.uint8)
     fig = _draw_one_for_each_class(means[:MOST_CLASSES], list(members), ax)
-    return captioned(fig, "Class means. Look for backgrounds that differ.", title="Mean image of each class", of=study)
+    return captioned(
+        fig, "Class means. Backgrounds that differ can give a class away.", title="Mean image of each class", of=study
+    )
 
 
 def plot_duplicates(study: Evidence, ax: Where = None) -> Figure:
@@ -160,7 +162,7 @@ def plot_class(study: Evidence, ax: Where = None, *, of_class: str, images: str 
         rank = x.mean((1, 2, 3))
     else:
         rank = -np.abs(x - x.mean(0, dtype=np.float32)).mean((1, 2, 3))
-    caption = "Up to 20 images of a class. Look for wrong labels, blank images, text and frames."
+    caption = "Up to 20 images of a class. Wrong labels, blank images, text and frames show up here."
     return captioned(
         draw_gallery(x[rank.argsort()[:20]], columns=10, ax=ax), caption, title="Images of one class", of=study
     )

@@ -146,7 +146,7 @@ def plot_matrices(study: Evidence, ax: Where = None, *, model: str | None = None
     return captioned(
         draw_matrices(panels, _classes(study, sets), over_represented(sets), ax),
         f"Confusion matrices of {model}, in per cent of each true class, numbered from 2% up. Bars show how often",
-        "each class is the answer, and the dotted line a fair share. Look for errors in the ▲ columns,",
+        "each class is the answer, and the dotted line a fair share. The ▲ columns are",
         "the over-represented classes.",
         title=f"Confusion matrices under imbalance, for {model}",
         of=study,

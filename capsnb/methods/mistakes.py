@@ -106,8 +106,7 @@ def plot_gallery(study: Evidence, ax: Where = None, *, model: str | None = None,
     ]
     return captioned(
         draw_gallery(require_images(study, shown.rows, PICTURE_SIDE), titles, 5, ax),
-        "Each has its file, its label, and the model's answer and score. Is the label right? Do they share something,",
-        "such as a camera or a background?",
+        "Each has its file, its label, and the model's answer and score.",
         title=f"The most confident mistakes of {run.name}",
         of=study,
     )

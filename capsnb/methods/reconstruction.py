@@ -107,8 +107,7 @@ def plot_redrawn(study: Evidence, ax: Where = None, *, model: str | None = None)
     varied = np.array([vary(images, variation) for variation in probe.info["variations"]])
     return captioned(
         draw_redrawn(probe, varied, study.classes, model, ax=ax),
-        "Each pair of rows holds one test image under every variation, over its reconstructions. Does the drawing",
-        "follow the variation, or fall back on a typical member of the class?",
+        "Each pair of rows holds one test image under every variation, over its reconstructions.",
         title=f"Reconstructions by {model}",
         of=study,
     )

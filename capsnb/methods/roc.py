@@ -1,7 +1,8 @@
 """ROC and PR curves: how well does a class's score separate it from the rest, and where should the line be drawn?"""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -26,12 +27,25 @@ from capsnb.evidence import Choice, Evidence, Run, Scored
 from capsnb.metrics import Estimate, Measures, over_seeds
 from capsnb.metrics.curves import Curve, area_draws, curve, even_precision_draws, ranked
 from capsnb.metrics.resampling import average, averaged, class_sizes, has_validation, ratio, size_of, source
-from capsnb.results import measured
+from capsnb.results import measured, results
+from capsnb.runtime.errors import choose
 from capsnb.runtime.messages import each_in_words
-from capsnb.selection import once, pick_class, repeats_in_words, require, scored_models, scored_run
+from capsnb.selection import (
+    any_finding,
+    once,
+    pick_class,
+    questions,
+    repeats_in_words,
+    require,
+    scored_models,
+    scored_run,
+)
 from capsnb.verdicts import Claim, Finding, judge
 
 STUDY, FROM_SCORES = "core", True
+CURVES = {"roc": "ROC", "pr": "PR"}
+MeanCurve = tuple[np.ndarray, np.ndarray, float]  # across, up and the area
+_SQUARE = {"xlim": (-0.03, 1.03), "ylim": (-0.03, 1.03), "xticks": [0, 0.5, 1], "yticks": [0, 0.5, 1]}
 MOST_NAMED = 10  # classes that get a colour and a name
 AREAS = {"roc_auc": "ROC area", "average_precision": "PR area", "equal_error_rate": "Equal error rate"}
 _first_run = partial(scored_run, need="Curves need")
@@ -86,19 +100,24 @@ def class_table(study: Evidence) -> pd.DataFrame:
 def plot(study: Evidence, ax: Where = None, *, model: str | None = None) -> Figure:
     """The ROC and PR curves of one model's classes. With several models and none named, a curve for each model."""
     guides = "Dotted lines mark guessing on the left, and equal F1 on the right."
-    if model is None and len(models := scored_models(study)) > 1:
-        fig = draw_models({name: runs[0] for name, runs in models.items()}, study.classes, ax)
-        return captioned(
-            fig, "The higher curve is the better model.", guides, title="ROC and PR curves of all models", of=study
-        )
+    if model is None and len(scored_models(study)) > 1:
+        fig = draw_models(_mean_curves(study), tuple(CURVES), ax)
+        return captioned(fig, *_about_the_curves(study), guides, title="ROC and PR curves of all models", of=study)
     return captioned(
         draw_curves(_first_run(study, model), study.classes, ax),
-        "Look for classes that sag on the right but look fine on the left.",
+        "Each class against the rest. A rare class can sag on the right and still look fine on the left.",
         guides,
         "Past ten classes, the ten with the lowest PR area are named.",
         title=f"ROC and PR curves of {_first_run(study, model).name}",
         of=study,
     )
+
+
+def plot_models(study: Evidence, ax: Where = None, *, kind: str = "roc") -> Figure:
+    """One `kind` of curve, "roc" or "pr", for every model, with the areas in the legend."""
+    fig = draw_models(_mean_curves(study), (choose("kind", kind, CURVES),), ax)
+    guide = "The dotted line is guessing." if kind == "roc" else "Dotted lines join points of equal F1."
+    return captioned(fig, *_about_the_curves(study), guide, title=f"{CURVES[kind]} curves on the test cases", of=study)
 
 
 def plot_areas(study: Evidence, ax: Where = None) -> Figure:
@@ -197,23 +216,16 @@ def draw_curves(run: Run, classes: Sequence[str], ax: Where = None) -> Figure:
 
 
 @styled
-def draw_models(models: Mapping[str, Run], classes: Sequence[str], ax: Where = None) -> Figure:
-    """A curve for each model: that of the class that matters among two, or else the mean of the classes' curves."""
-    panels, tints = Panels(ax, 1, 2, height=4.0), colours(models)
-    roc, pr = panels.axes
-    _draw_frames(roc, pr)
-    grid, index_that_matters = np.linspace(0, 1, 501), next(iter(models.values())).decision.index
-    shown = 1 if index_that_matters is None else index_that_matters
-    for name, run in models.items():
-        lines = [line for index, line in _class_curves(run).items() if index == shown or len(classes) > 2]
-        if not lines:
-            continue
-        sensitivity = [np.interp(grid, line.false_positive_rate, line.sensitivity) for line in lines]
-        precision = [line.precision[np.searchsorted(line.sensitivity, grid[1:])] for line in lines]
-        roc.plot(np.r_[0, grid], np.r_[0, np.mean(sensitivity, 0)], color=tints[name], linewidth=1.3, label=label(name))
-        pr.plot(grid[1:], np.mean(precision, 0), color=tints[name], linewidth=1.3)
-    panels.title("Mean of the classes" if len(classes) > 2 else f"Class “{label(classes[shown])}”")
-    panels.legend("outside lower center", ncols=4)
+def draw_models(models: Mapping[str, Mapping[str, MeanCurve]], kinds: Sequence[str], ax: Where = None) -> Figure:
+    """A panel for each kind of curve, with each model's."""
+    panels, tints = Panels(ax, 1, len(kinds), width=3.6 * len(kinds), height=3.6), colours(models)
+    for panel, kind in zip(panels.axes, kinds, strict=True):
+        (_draw_roc_frame if kind == "roc" else _draw_pr_frame)(panel)
+        for (name, curves), dashes in zip(models.items(), cycle(["-", "--", "-."]), strict=False):
+            x, y, area = curves[kind]
+            panel.plot(x, y, dashes, color=tints[name], linewidth=1.3, label=f"{label(name, 20)}: {area:.3f}")
+        panel.legend(loc="lower right" if kind == "roc" else "best", title="Area", fontsize=8, title_fontsize=8)
+        panel.set_title(panel.get_title("left") * (len(kinds) > 1), loc="left")
     return panels.figure
 
 
@@ -242,6 +254,42 @@ def draw_operating_point(
     return panels.figure
 
 
+@once
+def _mean_curves(study: Evidence) -> dict[str, dict[str, MeanCurve]]:
+    """By the model and the kind. Each is the mean over seeds, and over the findings or over more than two classes."""
+    grid, found = np.linspace(0, 1, 501), {}
+    overall = {(row.model, row.measure): row.estimate.value for row in results(study) if row.is_overall}
+    for name in require(scored_models(any_finding(study)), "Curves need scores, and only answers were given"):
+        lines = [
+            line
+            for own in questions(study)
+            for run in own.core()[name]
+            for index, line in _class_curves(run).items()
+            if len(own.classes) > 2 or index == _class_that_matters(run)
+        ]
+        if lines:
+            sensitivity = np.mean([np.interp(grid, line.false_positive_rate, line.sensitivity) for line in lines], 0)
+            precision = np.mean([line.precision[np.searchsorted(line.sensitivity, grid[1:])] for line in lines], 0)
+            found[name] = {
+                "roc": (np.r_[0, grid], np.r_[0, sensitivity], overall[name, "roc_auc"]),
+                "pr": (grid[1:], precision, overall[name, "average_precision"]),
+            }
+    return found
+
+
+def _class_that_matters(run: Run) -> int:
+    return 1 if run.decision.index is None else run.decision.index
+
+
+def _about_the_curves(study: Evidence) -> Iterator[str]:
+    models = any_finding(study).core().values()
+    if study.by_finding() or len(study.classes) > 2:
+        yield f"Each is the mean of the curves of the {'findings' if study.by_finding() else 'classes'}."
+    else:
+        yield f"The positive class is “{study.titles[_class_that_matters(next(iter(models))[0])]}”."
+    yield "Curves and areas are means over seeds." if any(len(runs) > 1 for runs in models) else ""
+
+
 def _measured(study: Evidence) -> dict[str, Measures]:
     _first_run(study, None)  # some model must have scores
     return {name: measured(study)[name] for name in scored_models(study)}
@@ -254,15 +302,21 @@ def _class_curves(run: Run) -> dict[int, Curve]:
 
 
 def _draw_frames(roc: Axes, pr: Axes) -> None:
-    roc.plot([0, 1], [0, 1], ":", color="#999999", linewidth=1)
+    _draw_roc_frame(roc)
+    _draw_pr_frame(pr)
+
+
+def _draw_roc_frame(ax: Axes) -> None:
+    ax.plot([0, 1], [0, 1], ":", color="#999999", linewidth=1)
+    ax.set(xlabel="False positive rate", ylabel="Sensitivity", title="ROC", **_SQUARE)
+
+
+def _draw_pr_frame(ax: Axes) -> None:
     for f1 in (0.2, 0.4, 0.6, 0.8):
         sensitivity = np.linspace(f1 / (2 - f1), 1, 40)
-        pr.plot(sensitivity, f1 * sensitivity / (2 * sensitivity - f1), ":", color="#999999", linewidth=1)
-        pr.text(0.97, f1 / (2 - f1) - 0.02, f"F1 {f1}", size=7, color="#666666", ha="right", va="top")
-    roc.set(xlabel="False positive rate", ylabel="Sensitivity", title="ROC")
-    pr.set(xlabel="Sensitivity", ylabel="Precision", title="PR")
-    for ax in (roc, pr):
-        ax.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03), xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
+        ax.plot(sensitivity, f1 * sensitivity / (2 * sensitivity - f1), ":", color="#999999", linewidth=1)
+        ax.text(0.97, f1 / (2 - f1) - 0.02, f"F1 {f1}", size=7, color="#666666", ha="right", va="top")
+    ax.set(xlabel="Sensitivity", ylabel="Precision", title="PR", **_SQUARE)
 
 
 def _draw_line(roc: Axes, pr: Axes, line: Curve, prevalence: float, color: str, name: str = "") -> None:

@@ -117,7 +117,7 @@ def plot(study: Evidence, ax: Where = None) -> Figure:
         draw_sweeps({"Test accuracy, %": accuracies, "Training less validation, points": gaps}, ax),
         "Each dot is trained afresh, and leaves out a failed seed if another learned. A warning below names each.",
         "Bands are 95% intervals for the choice of images.",
-        "Look for a peak on the dotted line at the left, and a rise after it at the right.",
+        "The dotted line marks the usual three iterations.",
         *left_out_notes(study.left_out(STUDY), of="some or all of this chapter"),
         title="Accuracy against routing iterations",
         warnings=failure_warnings(study.runs(STUDY)),
@@ -158,7 +158,7 @@ def plot_couplings(
     return captioned(
         draw_couplings(shares, lengths, min(iteration, len(shares)), study.titles, study.card.labels[row], image, ax),
         "Each row is one child, and sums to 1. White is an even split, purple is more and orange less.",
-        "The true class is green. Does the longest capsule ever change, or does it only grow?",
+        "The true class is green.",
         title="Coupling coefficients",
         of=study,
     )

@@ -78,8 +78,7 @@ def plot(study: Evidence, ax: Where = None, *, model: str | None = None) -> Figu
     model, probe, images = _examples(study, model)
     return captioned(
         draw_saliency(probe, images, study.classes, model, ax=ax),
-        "Bright pixels matter to the predicted class, which is named on top, with a cross if it is wrong. Do the",
-        "methods agree? Do they point at the subject, or at the background?",
+        "Bright pixels matter to the predicted class, which is named on top, with a cross if it is wrong.",
         title=f"Saliency maps of {model}",
         of=study,
     )

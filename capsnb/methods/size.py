@@ -81,7 +81,7 @@ def stage_table(*networks: str) -> pd.DataFrame:
     return number_table(
         rows,
         ["model", "stage"],
-        "Stage by stage. Look for many weights on a large grid.",
+        "Stage by stage. Many weights on a large grid cost the most operations.",
         "The decoder runs only in training and to redraw an image.",
     )
 
@@ -94,16 +94,20 @@ def time_table(study: Evidence) -> pd.DataFrame:
             taken = 1000 * probe.arrays[f"seconds_{batch}"].astype(float)
             row = {"fastest": taken.min(), "median": np.median(taken), "for_each_image": taken.min() / batch}
             rows[name, f"batch of {batch}"] = row
-    machines = "; ".join(dict.fromkeys(probe.info["processor"] for probe in probes.values()))
     headings = {"fastest": "fastest, ms", "median": "median, ms", "for_each_image": "fastest for each image, ms"}
     return number_table(
         rows,
         ["model", "batch"],
-        f"Latency on {machines}. A median far above the fastest call means that the machine was busy.",
+        f"Latency on {machines(study)}. A median far above the fastest call means that the machine was busy.",
         *left_out_notes(study.left_out("size"), of="these measurements"),
         headings=headings,
         formats=dict.fromkeys(headings, ".3g"),
     )
+
+
+def machines(study: Evidence) -> str:
+    """Those on which the models were timed."""
+    return "; ".join(dict.fromkeys(probe.info["processor"] for probe in _measurements(study).values()))
 
 
 def memory_table(study: Evidence) -> pd.DataFrame:
@@ -136,7 +140,7 @@ def plot_full_width(
     costs = {name: layouts.costs(ModelSpec(name), (image_side, image_side, 3), classes) for name in networks}
     return captioned(
         draw_parts(costs, f"Full width, {image_side}×{image_side} colour images, {classes} classes", ax),
-        "Is the network with the shortest bar on the left also the one with the shortest bar on the right?",
+        "The order by parameters needn't be the order by operations.",
         title="Parameters and operations at full width",
     )
 

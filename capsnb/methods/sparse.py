@@ -64,7 +64,7 @@ def plot(study: Evidence, ax: Where = None, *, transformation: str | None = None
     return captioned(
         draw_accuracy_curves(found, sparse=True, ax=ax),
         "Grey bars mark the trained values, and each coloured band is a 95% interval for the choice of test images.",
-        "Look for sags between the bars. A dotted curve is a run that failed to learn.",
+        "A sag between bars is a magnitude that wasn't learned. A dotted curve is a run that failed to learn.",
         title="Accuracy after sparse sampling",
         of=study,
     )
@@ -88,7 +88,7 @@ def plot_answers(study: Evidence, ax: Where = None, *, transformation: str = "tr
     return captioned(
         draw_answers(models, transformation, step - 1, study.classes, images, sparse=True, ax=ax),
         "The black line marks the magnitude. A cross marks a wrong answer, and a deeper blue means a higher score for",
-        "the true class. In a dip, does a model fall back on one favourite class?",
+        "the true class.",
         title="Answers after sparse sampling",
         of=study,
     )

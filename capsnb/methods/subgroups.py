@@ -110,7 +110,7 @@ def plot(
     }
     return captioned(
         draw_subgroups(rows, title, model, ax),
-        "Look for a line that lies wholly to the left of the dotted one. Lines are 95% intervals, each taken alone,",
+        "A line wholly to the left of the dotted one is a weak subgroup. Lines are 95% intervals, each taken alone,",
         "so among many a few will stray by chance. The number of cases behind each is in brackets.",
         _rule(study, model),
         "" if columns(study) else NO_COLUMNS,

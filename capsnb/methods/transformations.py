@@ -101,7 +101,7 @@ def plot(study: Evidence, ax: Where = None, *, transformation: str | None = None
     return captioned(
         draw_accuracy_curves(found, ax=ax),
         "The grey band is the familiar range, and each coloured band is a 95% interval for the choice of test images.",
-        "Look at how fast each curve falls once it leaves the grey. A dotted one is a run that failed to learn.",
+        "A dotted curve is a run that failed to learn.",
         title="Accuracy under unseen transformations",
         of=study,
     )
@@ -125,7 +125,7 @@ def plot_answers(study: Evidence, ax: Where = None, *, transformation: str = "ro
     return captioned(
         draw_answers(models, transformation, step - 1, study.classes, study.images(example_rows(models)), ax=ax),
         "The black line marks the magnitude. A cross marks a wrong answer, and a deeper blue means a higher score for",
-        "the true class. Do the models fail on the same images?",
+        "the true class.",
         title="Answers under a transformation",
         of=study,
     )

@@ -9,6 +9,7 @@ from math import nan
 import numpy as np
 
 from capsnb.evidence import Run, Scored
+from capsnb.metrics.comparison import add_seeds
 from capsnb.metrics.estimate import Estimate
 from capsnb.metrics.intervals import around, rate, variance_of_sum
 from capsnb.metrics.resampling import Size, averaged, both_sides, size_of, trust
@@ -46,16 +47,20 @@ def roc_areas(seeds: Sequence[Scored]) -> tuple[Estimate, list[Estimate]]:
 
 
 def area_difference(first: Sequence[Run], second: Sequence[Run]) -> Estimate:
-    """`first` minus `second` in ROC area, averaged over classes, and paired on their rows. Both must be `ranked`."""
+    """`first` minus `second` in ROC area, averaged over classes, and paired on their rows. Both must be `ranked`.
+
+    Where there are several seeds, the interval adds the variance between them.
+    """
     test = first[0].test
     present, support = np.unique(test.labels, return_counts=True)
     if len(present) < 2:
         return Estimate(nan)
-    (own, influence), (other, other_influence) = (
-        _mean_area([run.test for run in runs], present) for runs in (first, second)
-    )
+    own, other = ([_mean_area([run.test], present) for run in runs] for runs in (first, second))
+    areas = [[area for area, _ in seeds] for seeds in (own, other)]
+    influence = np.mean([one for _, one in own], 0) - np.mean([one for _, one in other], 0)
     size = both_sides(test, present[support.argmin()]).times(len(present) - 1)
-    return around(own - other, variance_of_sum(influence - other_influence, test.groups), size, room=0.5).within(-1, 1)
+    gap = float(np.mean(areas[0]) - np.mean(areas[1]))
+    return add_seeds(around(gap, variance_of_sum(influence, test.groups), size, room=0.5), *areas).within(-1, 1)
 
 
 def _mean_area(seeds: Sequence[Scored], indices: Sequence[int] | np.ndarray) -> tuple[float, np.ndarray]:

@@ -151,7 +151,10 @@ def summary() -> Json:
     # Of two findings with one id, the later stands, and that is the one at full width.
     parts = ("cifar10", *FULL_WIDTH, *FULL_WIDTH.values(), "capture", "imbalance")
     found = {name: _findings(name) for name in parts}
-    found["tomato"] = whole["findings"]
+    judged = (
+        one for chapter in methods.chapters_of(["core"]) for one in methods.findings_of(chapter, book_study("tomato"))
+    )
+    found["tomato"] = [finding.to_json() for finding in judged if not finding.status]
     claims = [_judged(claim, found) for claim in CLAIMS]
     leaks = [finding.to_json() for finding in leakage.findings(book_study("tomato"), book_study("leakage"))]
     tests = [*found.pop("tomato"), *leaks, *(f for name in found if name != "cifar10" for f in found[name])]

@@ -121,7 +121,7 @@ def write_report(
             made.write(page, "")  # in place of the book's own
         if "reference/checks" in pages:
             made.write("reference/checks", made.read("reference/checks"))  # with no link to a page that isn't here
-        summary = made.run_chapters(summarise, _lists(study))
+        summary = made.run_chapters(summarise, _lists(study), studies)
         if "checklist" in pages:
             items = checklist.answered(made.read("checklist"), study, studies, summary)
             write_table(made.html / "paper", "guidelines", checklist.HEADINGS, checklist.rows(items))
@@ -131,15 +131,9 @@ def write_report(
             (made.html / setups.FILE).write_text(json.dumps(study.setup(), indent=1, ensure_ascii=False), "utf-8")
         command = to_paste(summary["answer"]["options"], typed) if summary["answer"] else ""
         first = first_page.markdown(study, summary, cautions, back, command)
-        made.write("index", f"{first}\n\n{made.paper_section(studies[0])}")
+        made.write("index", f"{first}\n\n{made.paper_section()}")
         if "claims" in pages:
-            claimed = findings_html(
-                [
-                    Finding.from_json(finding)
-                    for finding in summary["findings"]
-                    if finding["paper"] and not finding["lacks_runs"]
-                ]
-            )
+            claimed = findings_html(Finding.from_json(one) for one in summary["findings"] if one["paper"])
             made.write("claims", f"{HYPOTHESES}\n{first_page.block(claimed)}")
         made.start_rendering()
         if summary["answer"]:
@@ -160,6 +154,7 @@ def _pages(study: Study, studies: Sequence[str]) -> list[str]:
 def _lists(study: Study) -> dict[str, str]:
     """For the pages whose rows are listed in full in a file, a line of links."""
     files = {"data": ["split", *(["copies"] if study.card.shape else [])], "mistakes": ["mistakes", "suspect-labels"]}
+    files |= {"comparison": ["changed"]} if len(study.models) == 2 else {}
     links = {
         page: (f'<a href="data/{name}.csv">data/{name}.csv</a>' for name in names) for page, names in files.items()
     }

@@ -141,7 +141,7 @@ def _answers(study: Study, studies: Collection[str]) -> dict[int, Answer]:
         ),
         15: only_if(len(models) > 1, Answer("[the comparison](comparison.ipynb)")),
         16: only_if(capsules, needs_study("routing")),
-        17: only_if(any(job.spec.model.removable for job in study.jobs()), needs_study("ablation")),
+        17: only_if(bool(study.jobs("ablation")), needs_study("ablation")),
         18: only_if(has_images, Answer("[clusters](clusters.ipynb) and [saliency](saliency.ipynb)")),
         19: either(
             study.metadata is not None,

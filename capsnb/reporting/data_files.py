@@ -12,7 +12,7 @@ from capsnb.data.scores import write_scores
 from capsnb.data.tables import headings
 from capsnb.data.tables.cells import as_text
 from capsnb.evidence import Evidence, Run, Scored
-from capsnb.methods import mistakes, subgroups
+from capsnb.methods import comparison, mistakes, subgroups
 from capsnb.metrics.mending import mapped
 from capsnb.runtime.files import file_stems
 from capsnb.selection import risk_models, row_names
@@ -42,6 +42,8 @@ def write_data(study: Evidence, folder: Path, with_models: bool = True) -> None:
         _stacked({name: mistakes.mistake_table(study, name) for name in mistakes.best_first(study)}),
         folder / "mistakes.csv",
     )
+    if len(study.models) == 2:
+        _write(comparison.changed_cases(study), folder / "changed.csv")
     suspects = {
         name: mistakes.suspect_table(study, name) for name in mistakes.best_first(study) if name in risk_models(study)
     }

@@ -1,8 +1,8 @@
-"""A summary's tables for a paper: CSV with every digit, and LaTeX to read."""
+"""Tables for a paper: CSV with every digit, and LaTeX to read."""
 
 import csv
-import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from math import isnan
 from os import PathLike
 from pathlib import Path
 
@@ -12,44 +12,43 @@ from capsnb.checks.record import headline_of
 from capsnb.data.tables.cells import as_text
 from capsnb.evidence import score_in_words
 from capsnb.metrics.measures import RATES
+from capsnb.reporting import latex
+from capsnb.reporting.latex import Cell, Number, Rows
+from capsnb.reporting.result_tables import Table
 from capsnb.specs import Json
-from capsnb.study.summary import HEADLINES, written
 
-Cell = str | float | Json  # text, a count or an estimate
-Rows = Sequence[Sequence[Cell]]
+_PARTS = {"value": "", "sd": " SD", "low": " low", "high": " high"}  # of an estimate, with their headings' endings
+_LISTS, _WITH_NO_RULE = ("findings", "checks", "guidelines"), ("cost", "ablation", "silencing", "routing")
 _RISKS = {
     "observed_to_expected": "Observed / expected",
     "calibration_intercept": "Intercept",
     "calibration_slope": "Slope",
     "net_benefit": "Net benefit",
 }
-_STACKED = r"\begin{tabular}[t]{@{}r@{}}%s \\ \scriptsize %s\end{tabular}"
-_LATEX = str.maketrans(
-    {mark: f"\\{mark}" for mark in "&%$#_{}"}
-    | {mark: f"{{{mark}}}" for mark in "[]*"}  # after the end of a row, these would be read as its options
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}"}
-)
 
 
-def write_tables(summary: Json, folder: str | PathLike) -> list[Path]:
-    """Write the tables of measures, counts, checks and findings, each as NAME.csv and NAME.tex."""
+def write_tables(summary: Json, folder: str | PathLike, results: Mapping[str, Table] | None = None) -> list[Path]:
+    """Write a summary's counts, checks and findings, and these tables of `results`, each as NAME.csv and NAME.tex."""
     rules = {name: _rule(model) for name, model in summary["models"].items()}
-    tables = ((name, header, rows) for name, (header, rows) in _tables(summary).items() if rows)
-    return [path for table in tables for path in write_table(Path(folder), *table, rules)]
+    tables = _tables(summary) | {name: (table.header, table.rows) for name, table in (results or {}).items()}
+    return [
+        path for name, table in tables.items() if table[1] for path in write_table(Path(folder), name, *table, rules)
+    ]
 
 
 def write_table(folder: Path, name: str, header: list[str], rows: Rows, rules: Json | None = None) -> list[Path]:
     """`rules` says how each model's scores become answers, for a table whose rows are of models."""
     folder.mkdir(parents=True, exist_ok=True)
-    as_csv, as_latex, rules = folder / f"{name}.csv", folder / f"{name}.tex", rules or {}
-    has_rule = header[0] == "Model" and name != "confusion"  # whose columns are the classes
-    ruled = [[*row, rules[str(row[0])]] for row in rows] if has_rule else rows
-    _write_csv(as_csv, [*header, "Decision"] if has_rule else header, ruled)
-    table = _list(rows) if name in ("findings", "checks", "guidelines") else _tabular(header, rows)
-    footnote = latex("; ".join(f"{model}: {rule}" for model, rule in rules.items()))
-    table += rf"{{\footnotesize Decision. {footnote}.\par}}" + "\n" if header[0] == "Model" else ""
-    as_latex.write_text(table, encoding="utf-8")
+    as_csv, as_latex = folder / f"{name}.csv", folder / f"{name}.tex"
+    rules = rules if rules and header[0] == "Model" and name not in _WITH_NO_RULE else {}
+    has_column = rules and name != "confusion"  # whose columns are the classes
+    ruled = [[*row, rules[str(row[0])]] for row in rows] if has_column else rows
+    _write_csv(as_csv, [*header, "Decision"] if has_column else header, ruled)
+    table = latex.itemized(rows) if name in _LISTS else "\\medskip\n".join(latex.tabulars(header, rows))
+    footnote = latex.escaped("; ".join(f"{model}: {rule}" for model, rule in rules.items()))
+    as_latex.write_text(
+        table + (rf"{{\footnotesize Decision. {footnote}.\par}}" + "\n") * bool(rules), encoding="utf-8"
+    )
     return [as_csv, as_latex]
 
 
@@ -60,13 +59,6 @@ def write_results(results: pd.DataFrame, folder: Path) -> None:
 
 def _tables(summary: Json) -> dict[str, tuple[list[str], Rows]]:
     models, classes = summary["models"].items(), summary["data"]["classes"]
-    headings = {key: title for key, title in HEADLINES.items() if all(key in model for _, model in models)}
-    headline = [[name, *(model[key] for key in headings)] for name, model in models]
-    per_class = [
-        [name, label, row["support"], *(row[rate] for rate in RATES)]
-        for name, model in models
-        for label, row in model["per_class"].items()
-    ]
     confusion = [
         [f"{name}, mean of {model['seeds']} seeds" if model["seeds"] > 1 else name, label, *row]
         for name, model in models
@@ -122,8 +114,6 @@ def _tables(summary: Json) -> dict[str, tuple[list[str], Rows]]:
             by_class_and_subgroup,
         ),
         "calibration": (["Model", "Class", *_RISKS.values()], risks),
-        "headline": (["Model", *headings.values()], headline),
-        "per-class": (["Model", "Class", "Support", *map(str.title, RATES)], per_class),
         "confusion": (["Model", "True class", *classes], confusion),
         "findings": (["Id", "Study", "Verdict", "Finding", "Claim"], findings),
         "data": (["Class", *map(str.capitalize, counts)], by_class),
@@ -148,41 +138,19 @@ def _with_sources(model: Json) -> dict[str, Json]:
 
 
 def _write_csv(path: Path, header: list[str], rows: Rows) -> None:
-    """An estimate takes three columns. An undefined value is an empty cell."""
-    names: list[str] = []
-    for name, cell in zip(header, rows[0], strict=True):
-        names += [name, f"{name} low", f"{name} high"] if isinstance(cell, dict) else [name]
+    """An estimate takes a column for each of its parts. An undefined value is an empty cell."""
+    parts = [[part for part in _PARTS if part in cell] if isinstance(cell, dict) else ["value"] for cell in rows[0]]
+
+    def cells(row: Sequence[Cell]) -> Iterator[object]:
+        for cell, its in zip(row, parts, strict=True):
+            if isinstance(cell, Number):
+                yield None if isnan(cell.value) else cell.value
+            else:
+                yield from (
+                    map(cell.get, its) if isinstance(cell, dict) else [as_text(cell) if isinstance(cell, str) else cell]
+                )
+
     with path.open("w", encoding="utf-8-sig", newline="") as file:
-        for row in [list[Cell](names), *rows]:
-            parts = ([cell["value"], cell["low"], cell["high"]] if isinstance(cell, dict) else [cell] for cell in row)
-            csv.writer(file).writerow(as_text(x) if isinstance(x, str) else x for part in parts for x in part)
-
-
-def _tabular(header: list[str], rows: Rows) -> str:
-    """A table that shrinks to the line if it must. Where estimates are many, each interval goes under its value."""
-    crowded = sum(isinstance(value, dict) for value in rows[0]) > len(RATES)
-
-    def cell(value: Cell) -> str:
-        if isinstance(value, dict):
-            point, _, ends = written(value).replace("-", "$-$").partition(" ")
-            return _STACKED % (point, ends) if crowded else f"{point} {ends}".strip()
-        return latex(value) if isinstance(value, str) else f"{value:.1f}".removesuffix(".0")  # a count, or its mean
-
-    layout = "".join("l" if isinstance(value, str) else "r" for value in rows[0])
-    top, *body = (" & ".join(map(cell, row)) + r" \\" for row in [list[Cell](header), *rows])
-    shrink = r"\noindent\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{% needs \usepackage{graphicx}"
-    lines = [shrink, rf"\begin{{tabular}}{{{layout}}}", r"\hline", top, r"\hline", *body, r"\hline", r"\end{tabular}"]
-    return "\n".join(lines) + "}\\par\n"
-
-
-def _list(rows: Rows) -> str:
-    """Findings run over pages, which a table can't."""
-    items = [
-        rf"\item \textbf{{{latex(str(id))}}} ({latex(f'{about}, {status}')}). {latex(str(text))}"
-        for id, about, status, text, _ in rows
-    ]
-    return "\n".join([r"\begin{itemize}\raggedright", *items, r"\end{itemize}", ""])
-
-
-def latex(text: str) -> str:
-    return re.sub(r"[\s\x00-\x1f\x7f]+", " ", text).translate(_LATEX)
+        writer = csv.writer(file)
+        writer.writerow(as_text(name + _PARTS[part]) for name, its in zip(header, parts, strict=True) for part in its)
+        writer.writerows(map(cells, rows))

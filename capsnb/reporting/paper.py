@@ -7,7 +7,7 @@ from html import escape
 from pathlib import Path
 from urllib.parse import quote
 
-from capsnb.reporting.exports import latex
+from capsnb.reporting import latex
 from capsnb.reporting.first_page import block
 from capsnb.runtime.files import file_stems
 
@@ -36,7 +36,7 @@ def section(html: Path, methods: str, figures: dict[str, tuple[str, str]]) -> st
     captions = (f"{name}\n{title}. {caption}\n" for name, (title, caption) in public.items())
     (html / "paper" / "captions.txt").write_text("\n".join(captions), encoding="utf-8")
     (html / "paper" / "methods.txt").write_text(methods + "\n", encoding="utf-8")
-    (html / "paper" / "methods.tex").write_text(latex(methods) + "\n", encoding="utf-8")
+    (html / "paper" / "methods.tex").write_text(latex.escaped(methods) + "\n", encoding="utf-8")
 
     def links(files: Iterable[Path]) -> str:
         return " ".join(
@@ -50,7 +50,9 @@ def section(html: Path, methods: str, figures: dict[str, tuple[str, str]]) -> st
     listed = "".join(f'<li><a href="{quote(name)}">{escape(title)}</a></li>' for name, (title, _) in figures.items())
     body = (
         f"<p>{escape(methods)}</p>"
-        f'<p><strong>This paragraph and the tables:</strong> {tables} <a href="summary.json">summary.json</a></p>{rows}'
+        '<p><a href="paper/results.tex"><strong>results.tex</strong></a> is a results section with this paragraph, '
+        "the main tables and the curves. It compiles as it is, inside <code>paper</code>.</p>"
+        f'<p><strong>Each table by itself:</strong> {tables} <a href="summary.json">summary.json</a></p>{rows}'
         f"<details><summary>The figures as PDF</summary><ul>{listed}</ul></details>"
     )
     return "## For a paper\n\n" + block(f'<div class="capsnb-paper">{body}</div>')

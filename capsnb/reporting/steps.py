@@ -1,16 +1,17 @@
 """The steps that a report and the book share: run the chapters, write the summary and render the pages."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, as_completed
 from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
 
 from capsnb import methods
-from capsnb.reporting import kernels, pages, paper, site
+from capsnb.reporting import kernels, manuscript, pages, paper, site
 from capsnb.reporting.exports import write_tables
 from capsnb.reporting.methods import methods_paragraph
+from capsnb.reporting.result_tables import result_tables
 from capsnb.runtime import book, building
 from capsnb.runtime.messages import spells_flags
 from capsnb.runtime.progress import waiting
@@ -18,7 +19,6 @@ from capsnb.selection import finding_pages
 from capsnb.specs import Json
 from capsnb.study import Study, saved
 from capsnb.training.plans import STUDIES
-from capsnb.verdicts import Finding
 
 _READ_THE_SUMMARY = ("index", "claims")
 MOST_FRAMES, REPORT_FRAMES, SMOKE_FRAMES = 30, 10, 2  # for each explorer
@@ -50,8 +50,13 @@ class Build(ExitStack):
         (self.source / page).parent.mkdir(exist_ok=True)
         (self.source / f"{page}.md").write_text(pages.unlinked(markdown, self._absent), encoding="utf-8")
 
-    def run_chapters(self, summarise: Callable[[], Json], openings: Mapping[str, str] | None = None) -> Json:
-        """Execute the notebooks side by side, and write the summary. `openings` are HTML for under the titles."""
+    def run_chapters(
+        self, summarise: Callable[[], Json], openings: Mapping[str, str] | None = None, of: Sequence[str] = ("core",)
+    ) -> Json:
+        """Execute the notebooks side by side. Meanwhile, write the summary and the results `of` these studies.
+
+        `openings` are HTML for under the titles.
+        """
         notebooks = [page for page in self.studies if (self.source / f"{page}.ipynb").exists()]
         late = [page for page in notebooks if page in _READ_THE_SUMMARY]
         with ExitStack() as stack:
@@ -67,7 +72,7 @@ class Build(ExitStack):
             summary = summarise()
             text = json.dumps(summary, indent=1, ensure_ascii=False, allow_nan=False)
             (self.html / "summary.json").write_text(text, encoding="utf-8")
-            write_tables(summary, self.html / "paper")
+            self._write_results(summary, of)
             for job in as_completed([*jobs, *map(start, late)]):
                 job.result()
         for page in notebooks:
@@ -75,9 +80,9 @@ class Build(ExitStack):
             pages.tidy(self.source / f"{page}.ipynb", self._absent, not self.teaching, opening, self._exports)
         return summary
 
-    def paper_section(self, described: str = "core") -> str:
-        """The first page's last section, whose methods paragraph is about the `described` study."""
-        return paper.section(self.html, methods_paragraph(self.studies["index"], described), self._exports.figures)
+    def paper_section(self) -> str:
+        """The first page's last section."""
+        return paper.section(self.html, self._methods, self._exports.figures)
 
     def start_rendering(self) -> None:
         """Let `render`'s work go on beside other work. The pages must be final."""
@@ -89,6 +94,14 @@ class Build(ExitStack):
             site.render(self.source, self._sphinx)
         return self.html
 
+    def _write_results(self, summary: Json, studies: Sequence[str]) -> None:
+        study, folder = self.studies["index"], self.html / "paper"
+        self._methods, tables = methods_paragraph(study, studies[0]), result_tables(study, studies)
+        write_tables(summary, folder, tables)
+        figures = manuscript.draw_curves(study, folder) if "core" in studies else {}
+        self._exports.figures |= {f"paper/{name}.pdf": words for name, words in figures.items()}
+        (folder / "results.tex").write_text(manuscript.text(self._methods, tables, figures), encoding="utf-8")
+
     def _start(self, page: str, parameters: Json) -> Future:
         """A chapter's findings are judged here, once, for its page and for the summary."""
         work = self.source.parent
@@ -97,7 +110,9 @@ class Build(ExitStack):
         if page in methods.chapters_of(STUDIES):
             judged = methods.findings_of(page, self.studies[page])
             saved.put_findings(
-                Path(parameters["dataset"]), page, judged if self.teaching else list(filter(_is_an_answer, judged))
+                Path(parameters["dataset"]),
+                page,
+                judged if self.teaching else [one for one in judged if one.is_an_answer],
             )
         frames = MOST_FRAMES if self.teaching else REPORT_FRAMES
         settings = building.Page(
@@ -108,11 +123,6 @@ class Build(ExitStack):
             as_flags=spells_flags(),
         )
         return self._submit(self.source / f"{page}.ipynb", parameters, settings)
-
-
-def _is_an_answer(finding: Finding) -> bool:
-    """A report's chapter leaves out a paper's claim that this data couldn't test."""
-    return not (finding.lacks_runs or (finding.paper and finding.verdict == "not assessed"))
 
 
 def current_summary(study: Study) -> Json:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from math import isfinite, nan
 from typing import Any
 
@@ -15,13 +16,15 @@ from capsnb.metrics.measures import AS_RISKS, CALIBRATION, CLASS_ANSWERS, OF_ANS
 from capsnb.metrics.mending import FEWEST_CASES
 from capsnb.results import models, unset, untaught
 from capsnb.selection import once
-from capsnb.verdicts.rules import p_value
+from capsnb.verdicts.rules import holm, p_value
 
 TEST, WITHOUT_LEAKS = "test", "test without leaks"
 OF_THE_CONFIDENCE = ("temperature", *CALIBRATION, "log_loss")
 MENDED = ("log_loss_mended", "ece_mended")
 OF_A_CLASS = ("prevalence", *CLASS_ANSWERS, *AREAS, *AS_RISKS, "net_benefit")
 IN_A_SUBGROUP, OF_A_CLASS_IN_A_SUBGROUP = ("accuracy", "balanced_accuracy"), (*RATES, "roc_auc")
+COMPARED = ("accuracy", "balanced_accuracy", "macro_f1", "mcc")  # in pairs, beside the ROC area
+OF_A_SEED_OR_FOLD = (*COMPARED, "roc_auc", "average_precision")
 REFERRAL = ("referral_threshold", "answered", "error")
 MEANS = ("prevalence", "roc_auc", "average_precision", "sensitivity", "specificity", "precision")  # over findings
 MEAN_INTERVALS = (
@@ -41,6 +44,11 @@ class Result:
     source: str | None = None  # None for the test rows
     subgroup: models.Subgroup | None = None
     distance: int | None = None  # of `by_distance`: how many grades too high
+
+    @property
+    def is_overall(self) -> bool:
+        """Whether it is of all the test rows and every class."""
+        return (self.of_class, self.source, self.subgroup) == (None, None, None)
 
 
 def rows_of(measures: Measures, classes: Sequence[str], only: int | None = None) -> Iterator[Result]:
@@ -79,14 +87,22 @@ def frame(study: Evidence, repeats: bool = False, folds: bool = False, differenc
             ]
             parts += [("fold", *one) for one in models.by_fold(own)[name].items() if folds]
             for key, value, measures in parts:
-                found = _in_part(measures, own.classes, only)
+                found = _in_part(measures, own.classes, only, OF_A_SEED_OR_FOLD, (*CLASS_ANSWERS, *AREAS))
                 rows += [_cells(replace(row, model=name)) | {key: value} for row in found]
         rows += _differences(own, finding) if differences else []
     for (first, second), gap in mean_differences(study).items() if differences else ():
         count = max(models.measured(own)[first].rows for _, own in each)
         rows.append(_difference(Result("roc_auc", gap, count, None, first), second))
     extra = [*["repeat"] * repeats, *["fold"] * folds, *["versus", "p"] * differences]
-    return pd.DataFrame(rows, columns=[*_cells(Result("", Estimate(nan), 0)), *extra])
+    table = pd.DataFrame(rows, columns=[*_cells(Result("", Estimate(nan), 0)), *extra])
+    return table.assign(p_holm=_corrected(table)) if differences else table
+
+
+def _corrected(table: pd.DataFrame) -> pd.Series:
+    """By Holm's method, among the rows of one measure. A mean over findings stands apart."""
+    tested = table.dropna(subset="p")
+    families = tested.groupby(["measure", tested["class"].isna()])["p"]
+    return pd.Series({row: p for _, family in families for row, p in holm(family.to_dict()).items()}, dtype=float)
 
 
 def _of_model(study: Evidence, name: str, only: int | None = None) -> Iterator[Result]:
@@ -143,12 +159,18 @@ def _unset(study: Evidence, name: str) -> Iterator[Result]:
         yield from rates("as_compared", measures, source=source)
 
 
-def _in_part(measures: Measures, classes: Sequence[str], only: int | None) -> Iterator[Result]:
+def _in_part(
+    measures: Measures,
+    classes: Sequence[str],
+    only: int | None,
+    overall: Sequence[str] = IN_A_SUBGROUP,
+    of_a_class: Sequence[str] = OF_A_CLASS_IN_A_SUBGROUP,
+) -> Iterator[Result]:
     """In a subgroup, a fold or a seed."""
-    for name in (*IN_A_SUBGROUP, *_graded(measures)) if only is None else ():
+    for name in (*overall, *_graded(measures)) if only is None else ():
         yield Result(name, measures[name], measures.rows)
     for index in np.flatnonzero(measures.support).tolist():
-        for name in OF_A_CLASS_IN_A_SUBGROUP if only in (None, index) else ():
+        for name in of_a_class if only in (None, index) else ():
             yield Result(name, measures[name, index], measures.support[index], classes[index])
 
 
@@ -186,7 +208,8 @@ def _differences(study: Evidence, finding: str | None) -> Iterator[dict[str, obj
     core = study.core()
     for at, first in enumerate(core):
         for second in list(core)[at + 1 :]:
-            gaps = {} if finding else {"accuracy": difference(core[first], core[second], borrowed=study.repeats())}
+            gap_in = partial(difference, core[first], core[second], borrowed=study.repeats())
+            gaps = {} if finding else {name: gap_in(name) for name in COMPARED}
             if area := models.area_differences(study).get((first, second)):
                 gaps["roc_auc"] = area
             for measure, gap in gaps.items():

@@ -217,7 +217,7 @@ class Experiment:
 
 
 def _check_that_all_apply(options: Options, models: Entries) -> None:
-    options.refuse("This is for a table of scores.", "score_column", "prediction", "weight", "fold")
+    options.refuse("This is for a table of scores.", "score_column", "prediction", "weight", "fold", "repeat")
     trained = list(map(came_trained, models.values()))
     if not any(trained):
         options.refuse("This is for a model that comes trained.", "pixels", "crop", "kind", "setup")

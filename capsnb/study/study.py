@@ -214,7 +214,8 @@ class Study:
         Args:
             repeats: Add each seed's rows, which have a `repeat`.
             folds: Add each fold's rows, which have a `fold`.
-            differences: Add each pair's differences in accuracy and ROC area, which have a `versus` and a `p`.
+            differences: Add each pair's differences, which have a `versus`, a `p` and, corrected by Holm's method among
+                the pairs of one measure, a `p_holm`.
         """
         from capsnb.results.table import frame
 

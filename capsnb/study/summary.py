@@ -39,7 +39,7 @@ def summarise(study: Evidence, studies: Collection[str] = ("core",)) -> Json:
         **answered(study, studies),
         "data": _data(study, "core" in studies),
         "models": {name: _model(study, name) for name in study.models if "core" in studies},
-        "findings": [finding.to_json() for finding in findings if not finding.status],
+        "findings": [finding.to_json() for finding in findings if finding.is_an_answer and not finding.status],
     }
 
 

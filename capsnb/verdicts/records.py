@@ -68,6 +68,11 @@ class Finding:
         """The word to show beside the text: what it means for the user, or else the verdict."""
         return self.status or (NEWS_IN_WORDS[self.news] if self.news else self.verdict)
 
+    @property
+    def is_an_answer(self) -> bool:
+        """A report leaves out what is about a model that wasn't run, and a paper's claim that its data can't test."""
+        return not (self.lacks_runs or (self.paper and self.verdict == "not assessed"))
+
     def to_json(self) -> Json:
         claimed = [end if isfinite(end) else None for end in self.claimed]
         changed = {"effect": self.effect and self.effect.to_json(), "claimed": claimed, "details": list(self.details)}

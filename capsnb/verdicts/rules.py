@@ -8,6 +8,7 @@ findings = judge(study, "core", [claim])
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from math import exp, inf, isfinite, log
+from typing import TypeVar
 
 from capsnb.evidence import Evidence
 from capsnb.metrics.estimate import ALPHA, Estimate, greatest, least
@@ -15,6 +16,7 @@ from capsnb.verdicts import wording
 from capsnb.verdicts.fairness import seed_counts, shortfalls
 from capsnb.verdicts.records import Claim, Finding, News, Verdict
 
+Key = TypeVar("Key")
 SMALLEST_P, LARGEST_P = 1e-9, 0.999
 _OPPOSITE: dict[News, News] = {"good": "bad", "bad": "good", "neutral": "neutral"}
 
@@ -44,7 +46,7 @@ def p_value(effect: Estimate, claimed: tuple[float, float]) -> float:
     return exp(brentq(clearance, log(SMALLEST_P), log(LARGEST_P), xtol=1e-6))
 
 
-def holm(p_values: Mapping[int, float]) -> dict[int, float]:
+def holm(p_values: Mapping[Key, float]) -> dict[Key, float]:
     """Holm's adjusted p-values: the smallest of k is multiplied by k, the next by k - 1, and none may fall."""
     adjusted, highest = {}, 0.0
     for rank, key in enumerate(sorted(p_values, key=p_values.__getitem__)):

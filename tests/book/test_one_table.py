@@ -96,13 +96,20 @@ def test_the_files_for_a_paper(built):
     for file in folder.glob("paper/*.csv"):
         table = pd.read_csv(file)
         for name in (name for name in table if f"{name} low" in table):
-            for model, *three in table[["Model", name, f"{name} low", f"{name} high"]].dropna().to_numpy():
+            for model, *three in table[[table.columns[0], name, f"{name} low", f"{name} high"]].dropna().to_numpy():
                 seen += is_a_result(results[results.model == model], [f"{one:.9f}" for one in three]) or np.nan
     for file in folder.glob("paper/*.tex"):
         text = file.read_text(encoding="utf-8").replace("$-$", "-").replace(r" \\ \scriptsize", "")
+        text = re.sub(r" \$\\pm\$ [\d.]+", "", text)
         for value, _, _, low, high in INTERVAL.findall(text) if "tabular" in text else ():
             seen += is_a_result(results, (value, low, high)) or np.nan
     assert seen > 30
+
+
+def test_every_latex_file_compiles(built, compile_latex):
+    study, _, folder = built
+    assert ("Quadratic kappa" in (folder / "paper/results.tex").read_text("utf-8")) == bool(study.options.ordered)
+    compile_latex(folder / "paper")
 
 
 def test_the_summary(built):

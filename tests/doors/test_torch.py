@@ -1,9 +1,11 @@
 """A PyTorch module is taken as it is, gets what a Keras model gets, and has its faults found."""
 
+import re
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from bs4 import BeautifulSoup
 
 import capsnb
 from capsnb import InputError, Study, nets
@@ -164,7 +166,7 @@ def test_the_same_weights_give_the_same_probes_in_both_frameworks(capsules, name
         np.testing.assert_allclose(*pair, atol=1 if is_a_picture else 2e-3, err_msg=key)
 
 
-def test_a_trainer_goes_through_every_study_and_lacks_only_learning_curves(capsules, tmp_path):
+def test_a_trainer_goes_through_every_study_and_lacks_only_learning_curves(capsules, tmp_path, compile_latex):
     calls = []
 
     def fit(x, y, seed, routings=3, first=True):
@@ -192,6 +194,11 @@ def test_a_trainer_goes_through_every_study_and_lacks_only_learning_curves(capsu
     assert {"insides", "routing", "ablation", "reconstruction", "sparse", "imbalance"} <= pages.keys()
     assert not any("mine is left out" in text for text in pages.values())
     assert "trained by our own code with 2 seeds" in pages["index"] and isinstance(study.model("mine"), torch.nn.Module)
+    for page, html in pages.items():
+        text = "".join(one.get_text() for one in BeautifulSoup(html, "html.parser").select("article"))
+        assert not re.findall(r"\b(?:di|dr|Conv3)\b|Look for [a-z]", text), page
+    assert {"cost", "ablation", "silencing", "routing"} <= {file.stem for file in folder.glob("paper/*.tex")}
+    compile_latex(folder / "paper")
 
 
 class Stacked(torch.nn.Module):

@@ -12,7 +12,7 @@ from capsnb.reporting import builder, site
 from capsnb.verdicts import Finding
 
 
-def test_a_report_on_two_classes_of_narrow_grey_images(patches, tmp_path):
+def test_a_report_on_two_classes_of_narrow_grey_images(patches, tmp_path, compile_latex):
     def sides(x):
         return np.stack([half.mean((1, 2, 3)) for half in np.split(x, 2, axis=2)], 1)
 
@@ -29,6 +29,8 @@ def test_a_report_on_two_classes_of_narrow_grey_images(patches, tmp_path):
     assert list((page.parent / "paper").glob("confusion-*.pdf"))
     for file in page.parent.glob("*.html"):
         assert "<b>x</b>" not in file.read_text(encoding="utf-8"), file
+    assert not [finding for finding in summary["findings"] if "there is no run of" in finding["text"]]
+    compile_latex(page.parent / "paper")
 
 
 def test_a_report_without_the_core_study_doesnt_make_it(patches, tmp_path, monkeypatch):

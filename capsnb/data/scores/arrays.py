@@ -62,7 +62,7 @@ def read_arrays(
         cells, schema = layout(values, place)
         roles = {role: column for role, column in _ROLES.items() if column in cells or column in known}
         table = Table(place, cells.assign(**known))
-        models[str(name)] = _model(table, replace(schema, roles=roles), options)
+        models[str(name)] = [_model(table, replace(schema, roles=roles), options)]
     return as_evidence(models, options, keeps_order=True)
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from capsnb.data.scores import repeats
 from capsnb.data.scores.model import Model
 from capsnb.data.scores.reading import external_rows, read_model, unknown_rows
 from capsnb.data.scores.runs import as_evidence
@@ -56,15 +57,29 @@ def _read(
     unknown: dict[str, Table],
     options: Options,
 ) -> Given:
+    repeats.check_the_column(tables.values(), options)
     whole = {name: joined(table, truth, options) if truth else (table, None) for name, table in tables.items()}
     every = [*(table for table, _ in whole.values()), *external.values()]
-    models = {name: read_model(table, _for(table, every, options), ids) for name, (table, ids) in whole.items()}
-    for model in models.values():
-        for name, table in external.items():
-            table = joined(table, truth, options)[0] if truth and _lacks_the_truth(table, model) else table
-            model.external[name] = external_rows(model, table, _for(table, every, options))
-        model.unknown.update({name: unknown_rows(model, table) for name, table in unknown.items()})
-    return as_evidence(models, options)
+    seeds: dict[str, list[Model]] = {}
+    for file, name in repeats.models_of(whole, options).items():
+        table, ids = whole[file]
+        asked = _for(table, every, options)
+        for seed, own in repeats.by_seed(table, asked).items():
+            seeds.setdefault(name, []).append(model := read_model(own, asked, ids))
+            for source, other in _of_the_seed(seed, external, options).items():
+                other = joined(other, truth, options)[0] if truth and _lacks_the_truth(other, model) else other
+                model.external[source] = external_rows(model, other, _for(other, every, options))
+            for source, other in _of_the_seed(seed, unknown, options).items():
+                model.unknown[source] = unknown_rows(model, other)
+    return as_evidence(seeds, options)
+
+
+def _of_the_seed(seed: str, others: dict[str, Table], options: Options) -> dict[str, Table]:
+    """Its own rows of each table from elsewhere."""
+    each = {name: repeats.by_seed(table, options) for name, table in others.items()}
+    for name in (name for name, seeds in each.items() if seed not in seeds):
+        raise InputError(f"{others[name].name} hasn't the seeds of the main table. Give both the same column of seeds.")
+    return {name: seeds[seed] for name, seeds in each.items()}
 
 
 def _for(table: Table, every: list[Table], options: Options) -> Options:

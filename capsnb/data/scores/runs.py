@@ -24,19 +24,23 @@ from capsnb.runtime.messages import listed
 from capsnb.specs import Json
 
 
-def as_evidence(models: dict[str, Model], options: Options, keeps_order: bool = False) -> Given:
-    """The classes are in natural order, unless it `keeps_order` as the first model has them."""
+def as_evidence(seeds: dict[str, list[Model]], options: Options, keeps_order: bool = False) -> Given:
+    """From each model's seeds. The classes are in natural order, unless it `keeps_order` as the first has them."""
+    keys = {(name, at): f"{name}, seed {at}" if at else name for name, own in seeds.items() for at in range(len(own))}
+    models = {key: seeds[name][at] for (name, at), key in keys.items()}
+    names = {key: name for (name, _), key in keys.items()}
     if not any(model.rows.schema.has_several for model in models.values()):
-        return _of_classes(models, keeps_order)
-    each = {name: by_finding(model, options) if model.rows.schema.has_several else {} for name, model in models.items()}
+        return _of_classes(models, names, keeps_order)
+    each = {key: by_finding(model, options) if model.rows.schema.has_several else {} for key, model in models.items()}
     findings = next(iter(each.values())).keys()
     if any(own.keys() != findings for own in each.values()):
         raise InputError("Tables of several findings must all score the same ones.")
-    several = {one: _of_classes({name: own[one] for name, own in each.items()}, keeps_order) for one in findings}
+    several = {one: _of_classes({key: own[one] for key, own in each.items()}, names, keeps_order) for one in findings}
     return replace(next(iter(several.values())), several=several)
 
 
-def _of_classes(models: dict[str, Model], keeps_order: bool) -> Given:
+def _of_classes(models: dict[str, Model], whose: dict[str, str], keeps_order: bool) -> Given:
+    """There is one of `models` for each seed, and `whose` gives the name that a model's seeds share."""
     classes = _shared_classes(list(models.values()), keeps_order)
     by_size = sorted(models, key=lambda name: (-len(models[name].judged), name))  # some may lack validation rows
     first = models[by_size[0]].judged
@@ -56,7 +60,9 @@ def _of_classes(models: dict[str, Model], keeps_order: bool) -> Given:
                 )
         training = _training(model, classes)
         info = {"train_accuracy": float(training.correct.mean())} if training else {}
-        runs[name] = Run(name, model.reading.kind, scored[TEST], scored.get(VALIDATION), info=info, training=training)
+        runs[name] = Run(
+            whose[name], model.reading.kind, scored[TEST], scored.get(VALIDATION), info=info, training=training
+        )
     card = _card(models, runs, classes, places(counted.classes("label"), classes), parts)
     found = {name: leaks(models[name].rows) for name in by_size}
     worst = max(found, key=lambda name: (sum(found[name][0].values()), len(found[name][0])))
@@ -178,16 +184,22 @@ def _training(model: Model, classes: list[str]) -> Scored | None:
 
 def _other_sources(models: dict[str, Model], runs: dict[str, Run], classes: list[str]) -> dict[str, External]:
     found: dict[str, External] = {}
+    firsts: dict[tuple[str, str], Rows] = {}
 
     def add(source: str, run: Run, scored: Scored, about: External) -> None:
-        found.setdefault(source, about).models[run.name] = [
-            run.tested_on(replace(scored, labels=scored.labels.clip(0)))
-        ]
+        tested = run.tested_on(replace(scored, labels=scored.labels.clip(0)))
+        found.setdefault(source, about).models.setdefault(run.name, []).append(tested)
+
+    def in_line(source: str, run: Run, rows: Rows) -> Rows:
+        """With those of the model's first seed."""
+        if (first := firsts.setdefault((source, run.name), rows)) is rows:
+            return rows
+        return replace(rows, frame=rows.frame.loc[_paired_in(first, rows, TEST, classes)])
 
     for model, run in zip(models.values(), runs.values(), strict=True):
         for source, given in model.external.items():
             given.check_filled("label")
-            rows, table = _counted(given, len(classes)), given.table
+            rows, table = _counted(in_line(source, run, given), len(classes)), given.table
             scored = model.scored(rows, classes)
             is_known = scored.labels >= 0
             notes = unknown_classes(table.name, rows.classes("label")[~is_known].tolist(), scored.labels, classes)
@@ -196,7 +208,7 @@ def _other_sources(models: dict[str, Model], runs: dict[str, Run], classes: list
             if not is_known.all():
                 add(untaught_in(source), run, scored.where(~is_known), External({}, [], is_unknown=True))
         for source, rows in model.unknown.items():
-            add(source, run, model.scored(rows, classes), External({}, [], is_unknown=True))
+            add(source, run, model.scored(in_line(source, run, rows), classes), External({}, [], is_unknown=True))
     return found
 
 
@@ -204,10 +216,11 @@ def _card(
     models: dict[str, Model], runs: dict[str, Run], classes: list[str], labels: np.ndarray, parts: np.ndarray
 ) -> Card:
     notes, warnings = list[str](), list[str]()
-    for name, model in models.items():
-        table, test, whose = model.rows.table, runs[name].test, f"{name}: " if len(models) > 1 else ""
+    names = list(dict.fromkeys(run.name for run in runs.values()))
+    for model, run in zip(models.values(), runs.values(), strict=True):
+        table, test, whose = model.rows.table, run.test, f"{run.name}: " if len(names) > 1 else ""
         mixed_up = order_warnings(test.labels, test.predicted, classes) if model.reading.kind != "measurements" else []
-        notes += [whose + line for line in dict.fromkeys(table.notes)]
+        notes += [whose + line for line in table.notes]
         warnings += [whose + line for line in (*mixed_up, *table.warnings)]
     warnings += joined_label_warnings(classes)
     if absent := [
@@ -215,8 +228,9 @@ def _card(
     ]:
         warnings.append(f"No test row belongs to {listed(absent)}. Its areas are undefined, and averages skip it.")
     counts = dict(zip(classes, np.bincount(labels, minlength=len(classes)).tolist(), strict=True))
-    audit: Json = {"classes": classes, "counts": counts, "skipped": [], "warnings": warnings, "notes": notes}
+    audit: Json = {"classes": classes, "counts": counts, "skipped": []}
+    audit |= {"warnings": list(dict.fromkeys(warnings)), "notes": list(dict.fromkeys(notes))}
     if any(model.rows.schema.tests_on_validation for model in models.values()):
         audit["test_rows"] = "validation"
     is_grouped = any(run.test.groups is not None for run in runs.values())
-    return Card(", ".join(runs), tuple(classes), labels, parts, audit, "group" if is_grouped else "image")
+    return Card(", ".join(names), tuple(classes), labels, parts, audit, "group" if is_grouped else "image")

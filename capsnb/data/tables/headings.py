@@ -23,6 +23,10 @@ _RANKS = {
     ),
     "part": (r"split|subset|partition",),
     "fold": (r"(k|cv)?fold(id|no|number|index)?|cv|rep|repeat|repetition|resample",),
+    "repeat": (
+        r"(random|train|training|model|init)?seed(id|no|number)?|randomstate|rep|repeat|repetition",
+        r"(run|trial|replicate)(id|no|number)?",
+    ),
     "id": (r"id|imageid|sampleid", r"filepath|path|imagepath|filename|imagename|imageindex|file|image"),
     "group": (rf"(group|{_PATIENT}|subject)(id)?",),
     "weight": (
