@@ -224,8 +224,10 @@ def draw_models(models: Mapping[str, Mapping[str, MeanCurve]], kinds: Sequence[s
         for (name, curves), dashes in zip(models.items(), cycle(["-", "--", "-."]), strict=False):
             x, y, area = curves[kind]
             panel.plot(x, y, dashes, color=tints[name], linewidth=1.3, label=f"{label(name, 20)}: {area:.3f}")
-        panel.legend(loc="lower right" if kind == "roc" else "best", title="Area", fontsize=8, title_fontsize=8)
-        panel.set_title(panel.get_title("left") * (len(kinds) > 1), loc="left")
+        key = panel.legend(loc="lower right" if kind == "roc" else "lower left", title="Area", fontsize=8, frameon=True)
+        key.get_frame().set(linewidth=0, alpha=0.9)
+        if len(kinds) == 1:  # a journal prints the caption instead
+            panel.set_title("")
     return panels.figure
 
 

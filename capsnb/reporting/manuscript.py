@@ -12,7 +12,7 @@ from capsnb.runtime.messages import joined
 from capsnb.selection import any_finding, scored_models
 from capsnb.study import Study
 
-MOST_WAITING = 8  # floats, before LaTeX is told to place them
+MOST_WAITING = 16  # floats, before LaTeX is told to place them
 
 
 @styled
@@ -31,10 +31,9 @@ def text(methods: str, tables: Mapping[str, Table], figures: Mapping[str, tuple[
     """A document that compiles as it is, beside the figures."""
     pointers = [rf"Table~\ref{{tab:{name}}} gives {table.gist}." for name, table in tables.items()]
     pointers += [rf"Figure~\ref{{fig:{kind}}} shows the {roc.CURVES[kind]} curves." for kind in figures]
-    floats = [
-        one for name, table in tables.items() for one in latex.table(name, table.header, table.rows, table.caption)
-    ]
-    floats += [latex.figure(name, f"{title}. {caption}") for name, (title, caption) in figures.items()]
+    floats = [latex.figure(name, f"{title}. {caption}") for name, (title, caption) in figures.items()]
+    for name, table in tables.items():
+        floats += latex.table(name, table.header, table.rows, table.caption)
     placed = [one + "\n\\clearpage" * (at % MOST_WAITING == 0 and at < len(floats)) for at, one in enumerate(floats, 1)]
     said = filter(None, [" ".join(_in_words(tables)), " ".join(pointers)])
     return latex.document([r"\section{Methods}", latex.escaped(methods), r"\section{Results}", *said, *placed])
@@ -50,10 +49,11 @@ def _in_words(tables: Mapping[str, Table]) -> Iterator[str]:
         for name, cell, *_ in tables["headline"].rows
         if isinstance(cell, dict)
     ]
-    yield f"{measure} was {joined(each)}."
+    spread = r", after the mean $\pm$ the standard deviation" if any(r"\pm" in one for one in each) else ""
+    yield rf"{measure} was {joined(each)}. Brackets hold 95\% confidence intervals{spread}."
     for first, second, compared, gap, p in tables["differences"].rows if "differences" in tables else ():
         if str(compared).removesuffix(", mean") == measure and isinstance(gap, dict) and isinstance(p, latex.Number):
             verdict = "was significant" if p.value < 0.05 else "was not significant"
             sign = "" if str(p).startswith("<") else "="
             pair = latex.escaped(f"{first} and {second}")
-            yield f"The difference between {pair}, {' '.join(latex.estimate(gap))}, {verdict} ($p{sign}{p}$)."
+            yield f"The difference between {pair}, {' '.join(latex.estimate(gap))}, {verdict} (corrected $p{sign}{p}$)."

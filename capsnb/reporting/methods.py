@@ -31,7 +31,10 @@ def methods_paragraph(evidence: Evidence, study: str = "core") -> str:
     if not (runs := [run for seeds in models.values() for run in seeds]):
         return f"The {study} study applies to none of these models."
     kinds = number_of(len(whole.by_finding()), "finding") if whole.by_finding() else f"{len(whole.classes)} classes"
-    sentences = [*_data(whole.card, runs, kinds), *_left_out(whole.card), *_models(models)]
+    sentences = [*_data(whole.card, runs, kinds), *_left_out(whole.card)]
+    if (leaked := _leaked(whole.card)) and not whole.options.folds:
+        sentences.append(f"Of the test cases, {leaked:,} shared a copy or a patient with another part of the split.")
+    sentences += _models(models)
     if whole.by_finding():
         sentences.append(
             "Each finding was a question of two classes, under one Bonferroni correction for their number."
@@ -73,7 +76,7 @@ def _data(card: Card, runs: list[Run], kinds: str) -> Iterator[str]:
         if seen[:2] != (height, width) and run.spec and run.spec.data.sampling not in CAPTURE:
             yield f"{run.name} saw them at {seen[0]}×{seen[1]} instead{origin}."
     spec, scored = runs[0].spec, len(runs[0].test.labels)
-    whole = ", keeping each group's images together" if card.split == "group" else ""
+    whole = ", keeping each group's images together" if card.split == "group" and not _leaked(card) else ""
     if not any(run.is_trained_here for run in runs):
         yield f"The results are for {scored:,} of them, which served as the test set."
     elif spec and spec.data.folds:
@@ -85,6 +88,10 @@ def _data(card: Card, runs: list[Run], kinds: str) -> Iterator[str]:
         yield f"A fixed split gave {train:,} training, {validation:,} validation and {test:,} test images{whole}."
         if scored != test:
             yield f"The results are for {scored:,} test images."
+
+
+def _leaked(card: Card) -> int:
+    return 0 if card.leaked is None else len(card.leaked)
 
 
 def _left_out(card: Card) -> Iterator[str]:
@@ -237,7 +244,9 @@ def _statistics(models: dict[str, list[Run]], has_findings: bool) -> Iterator[st
         name = scored[0].decision.name if scored[0].test.scores.shape[1] == 2 else None
         averaged = "ROC area and PR area (average precision) are one-against-rest, and macro-averaged."
         yield (
-            f"The PR area is the average precision of {'each finding' if has_findings else name}." if name else averaged
+            f"The PR area is the average precision of {'each finding' if has_findings else f'“{name}”'}."
+            if name
+            else averaged
         )
         yield "The variance of a ROC area is DeLong's."
     if scaled := [run for run in firsts if run.has_risks]:
