@@ -3,8 +3,7 @@
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from scipy.special import expit
-from scipy.stats import ttest_ind
+from scipy import special, stats
 
 from capsnb import Study
 from capsnb.results.models import area_differences
@@ -22,7 +21,7 @@ SETTINGS = {
 def table(rng: np.random.Generator, labels: np.ndarray, ease: np.ndarray, skills: np.ndarray) -> pd.DataFrame:
     """An image is easy or hard for every model, and each architecture has its own strengths too."""
     margins = skills[:, None] + ease + rng.normal(0, 0.5, ROWS) + rng.normal(0, 0.7, (SEEDS, ROWS))
-    scores = expit(margins * (2 * labels - 1)).ravel()
+    scores = special.expit(margins * (2 * labels - 1)).ravel()
     return pd.DataFrame({"label": np.tile(labels, SEEDS), "score": scores, "seed": np.repeat(range(SEEDS), ROWS)})
 
 
@@ -32,11 +31,11 @@ def trial(number: int, lead: float, spread: float) -> tuple[bool, bool, bool]:
     labels, ease = rng.integers(0, 2, ROWS), rng.normal(0, 1.2, ROWS)
     skills = {"a": SKILL + lead / 2, "b": SKILL - lead / 2}
     tables = {name: table(rng, labels, ease, rng.normal(skill, spread, SEEDS)) for name, skill in skills.items()}
-    study = Study(scores=tables)
+    study = Study(scores=tables, positive="1")
     (finding,) = study.findings("comparison")
     (area,) = area_differences(study).values()
     by_seed = ([run.test.correct.mean() for run in runs] for runs in study.core().values())
-    by_t = ttest_ind(*by_seed, equal_var=False).pvalue < 0.05
+    by_t = stats.ttest_ind(*by_seed, equal_var=False).pvalue < 0.05
     return finding.verdict != "inconclusive", not area.low <= 0 <= area.high, by_t
 
 

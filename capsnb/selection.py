@@ -182,6 +182,10 @@ def row_names(study: Evidence, rows: np.ndarray) -> list[str]:
     return list(map(str, (rows if (ids := study.ids) is None else ids[rows]).tolist()))
 
 
+def pick_classes(classes: Sequence[str], names: str | Sequence[str]) -> list[int]:
+    return [pick_class(classes, name) for name in ([names] if isinstance(names, str) else names)]
+
+
 def pick_class(classes: Sequence[str], name: object) -> int:
     """A class's index, from its name."""
     return list(classes).index(as_spelt("class", str(name), classes))

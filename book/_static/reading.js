@@ -20,12 +20,19 @@ addEventListener("DOMContentLoaded", () => {
     showWhile(image, button, () => image.clientWidth < 0.8 * fullWidth);
   }
 
-  // The half-hour route links to chapters with their code folded.
-  if (new URLSearchParams(location.search).has("plain")) {
-    const button = Object.assign(hint(""), { innerHTML: '<button class="capsnb-hint">Unfold the code</button>' });
-    document.querySelector("article h1").after(button);
+  // On the half-hour route, every page that a link leads to has its code folded.
+  const isPlain = new URLSearchParams(location.search).has("plain");
+  const inTheBook = [...document.querySelectorAll("a.internal, .prev-next-area a")].filter((link) => link.pathname != location.pathname);
+  const leadTo = (search) => inTheBook.forEach((link) => (link.search = search));
+  if (isPlain || document.getElementById("a-half-hour-route")) leadTo("?plain");
+  if (isPlain && !document.getElementById("a-half-hour-route")) {
+    const back = Object.assign(hint(""), { innerHTML: "<a>Back to the half-hour route</a> " });
+    back.firstChild.href = `${document.documentElement.dataset.content_root}route.html`;
+    const button = Object.assign(document.createElement("button"), { className: "capsnb-hint", textContent: "Unfold the code" });
+    document.querySelector("article").append(back);
+    back.append(button);
     document.body.classList.add("capsnb-plain");
-    button.addEventListener("click", () => (document.body.classList.remove("capsnb-plain"), button.remove()));
+    button.addEventListener("click", () => (document.body.classList.remove("capsnb-plain"), leadTo(""), button.remove()));
   }
 
   // A closed check would be missing from the printed page.

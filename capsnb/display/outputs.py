@@ -3,11 +3,12 @@
 import itertools
 from collections.abc import Iterable
 from html import escape
+from inspect import cleandoc
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from IPython.display import display
+from IPython.display import Markdown, display
 from matplotlib.figure import Figure
 
 from capsnb.display.pictures import image, save_pdf, shows_cases
@@ -86,6 +87,11 @@ def table_html(frame: pd.DataFrame, caption: str = "") -> str:
 def say(text: str, warning: bool = False) -> None:
     """Show a computed sentence, or a warning."""
     emit(warning_html(text) if warning else f"<p>{escape(text)}</p>", text)
+
+
+def remark(markdown: str) -> None:
+    """Show a paragraph of the book's own, on a result of the book's own. It is Markdown, so give it no user's text."""
+    display(Markdown(cleandoc(markdown)))
 
 
 def warning_html(text: str) -> str:

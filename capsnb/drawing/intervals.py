@@ -57,8 +57,11 @@ def draw_by_class(
     classes: Sequence[str],
     titles: Mapping[str, str],
     ax: Where = None,
+    only: Sequence[int] = (),
 ) -> Figure:
-    """A panel for each measure in `titles`, with a row for each class and a colour for each model."""
+    """A panel for each measure in `titles`, with a row for each class, or `only` these, and a colour for each model."""
+    if only:
+        models, classes = {name: [own[at] for at in only] for name, own in models.items()}, [classes[at] for at in only]
     height = min(1.4 + len(classes) * (0.14 + 0.07 * len(models)), 14)
     panels, tints = Panels(ax, 1, len(titles), height=height), colours(models)
     for panel, (key, title) in zip(panels.axes, titles.items(), strict=True):

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Callable, Iterable
 from functools import cache, wraps
+from itertools import cycle
 from typing import Any
 
 import matplotlib as mpl
@@ -66,11 +67,12 @@ _SETTINGS: dict[Any, Any] = {
 
 
 def styled(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Make a function draw in the book's look."""
+    """Make a function draw in the book's look, but for any setting that the user has changed."""
 
     @wraps(function)
     def draw(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
-        with mpl.rc_context(_SETTINGS | {"font.family": fonts()}):
+        ours: dict[Any, Any] = _SETTINGS | {"font.family": fonts()}
+        with mpl.rc_context({key: one for key, one in ours.items() if mpl.rcParams[key] == mpl.rcParamsDefault[key]}):
             return function(*arguments, **keywords)
 
     return draw
@@ -89,6 +91,8 @@ def colour(model: str) -> str:
 
 def colours(models: Iterable[str]) -> dict[str, str]:
     """The colours of the models in one figure. Where two names pick the same, the later one takes the next free."""
+    if own := _users_colours():
+        return dict(zip(dict.fromkeys(models), cycle(own), strict=False))
     chosen: dict[str, str] = {}
     for model in sorted(set(models)):
         start = zlib.crc32(model.encode()) % len(_SPARE)
@@ -100,6 +104,15 @@ def colours(models: Iterable[str]) -> dict[str, str]:
 
 def class_colours(n: int) -> list[str]:
     """One colour for each of `n` classes. Past ten, colour alone can't tell them apart, so label them too."""
-    if n <= len(_CLASSES):
-        return _CLASSES[:n]
+    if n <= len(tints := _users_colours() or _CLASSES):
+        return tints[:n]
     return [to_hex(rgba) for rgba in mpl.colormaps["turbo"](np.linspace(0.03, 0.97, n))]
+
+
+def _users_colours() -> list[str]:
+    """Those of Matplotlib's cycle, if the user has set one."""
+    now, usual = (
+        list(map(to_hex, settings["axes.prop_cycle"].by_key().get("color", ())))
+        for settings in (mpl.rcParams, mpl.rcParamsDefault)
+    )
+    return [] if now in (usual, _CLASSES) else now

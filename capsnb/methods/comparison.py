@@ -36,6 +36,7 @@ from capsnb.verdicts import Claim, Finding, judge, pick
 
 STUDY, FROM_SCORES = "core", True
 IMAGINED = 40  # test sets
+MEASURES = {"accuracy": "accuracy", "balanced_accuracy": "balanced accuracy", "macro_f1": "macro F1", "mcc": "MCC"}
 Pair = tuple[str, str]
 
 
@@ -104,28 +105,32 @@ def changed_checks(study: Evidence, pair: Pair | None = None) -> pd.DataFrame:
 def changed_cases(study: Evidence, pair: Pair | None = None) -> pd.DataFrame:
     """The test rows that the new model broke, and then those that it mended. With seeds, most must agree."""
     old, new = (study.core()[name] for name in _old_and_new(study, pair))
-    from scipy.stats import mode
-
     test, classes = old[0].test, np.array(study.classes, object)
-    before, after = (mode([run.test.predicted for run in runs], axis=0).mode for runs in (old, new))
     was, now = (np.mean([run.test.correct for run in runs], 0) for runs in (old, new))
     broken, mended = np.flatnonzero((was > 0.5) & (now < 0.5)), np.flatnonzero((was < 0.5) & (now > 0.5))
     at = np.r_[broken, mended]
     frame = pd.DataFrame({"change": ["broken"] * len(broken) + ["mended"] * len(mended)})
     frame["id"], frame["label"] = row_names(study, test.rows[at]), classes[test.labels[at]]
-    frame["before"], frame["after"] = classes[before[at]], classes[after[at]]
-    frame.attrs["caption"] = f"Going from {old[0].name} to {new[0].name} mends {len(mended):,} of the "
-    frame.attrs["caption"] += f"{len(was):,} test cases, and breaks {len(broken):,}."
+    frame["before"], frame["after"] = (classes[_usual_answers(runs, at)] for runs in (old, new))
+    gained, lost = (f"{np.sum(one):,.1f}".removesuffix(".0") for one in ((1 - was) * now, was * (1 - now)))
+    caption = (
+        f"Going from {old[0].name} to {new[0].name} mends {gained} of the {len(was):,} test cases, and breaks {lost}."
+    )
+    if len(old) + len(new) > 2:
+        caption += (
+            f" That is the mean over seeds. Most seeds agree on {len(mended):,} and {len(broken):,}, which are listed."
+        )
+    frame.attrs["caption"] = caption
     return frame
 
 
-def plot(study: Evidence, ax: Where = None) -> Figure:
-    """Each pair's difference in accuracy. A model that stands alone is paired with the largest class."""
+def plot(study: Evidence, ax: Where = None, *, measure: str = "accuracy") -> Figure:
+    """Each pair's difference in a `measure`. A model that stands alone is paired with the largest class."""
     return captioned(
-        draw_differences(_differences(study), ax),
+        draw_differences(_differences(study, choose("measure", measure, MEASURES)), ax, MEASURES[measure]),
         "Paired 95% intervals, each taken alone. One that crosses 0 leaves the order open.",
         "There is only one model, so its rival always answers the largest class." if len(study.models) == 1 else "",
-        title="Paired differences in accuracy",
+        title=f"Paired differences in {MEASURES[measure]}",
         of=study,
     )
 
@@ -185,8 +190,10 @@ def findings(study: Evidence) -> list[Finding]:
 
 
 @styled
-def draw_differences(pairs: Mapping[Pair, tuple[Estimate, Estimate]], ax: Where = None) -> Figure:
-    """Each pair's difference in accuracy: for the trained models, and with the variance between seeds if known."""
+def draw_differences(
+    pairs: Mapping[Pair, tuple[Estimate, Estimate]], ax: Where = None, measure: str = "accuracy"
+) -> Figure:
+    """Each pair's difference: for the trained models, and with the variance between seeds if known."""
     panels, panel = one_panel(ax, height=1.4 + 0.45 * len(pairs))
     rows = np.arange(len(pairs))
     trained, widened = zip(*pairs.values(), strict=True)
@@ -197,7 +204,7 @@ def draw_differences(pairs: Mapping[Pair, tuple[Estimate, Estimate]], ax: Where 
     panel.set_yticks(rows, [f"{label(a, 18)} − {label(b, 18)}" for a, b in pairs])
     panel.locator_params("x", nbins=8)
     panel.xaxis.set_major_formatter(lambda x, _: f"{100 * x:.3g}")
-    panel.set(xlabel="Difference in accuracy, in points", ylim=(len(pairs) - 0.4, -0.5))
+    panel.set(xlabel=f"Difference in {measure}, in points", ylim=(len(pairs) - 0.4, -0.5))
     panels.legend("outside upper right", ncols=2)
     return panels.figure
 
@@ -231,6 +238,16 @@ def _old_and_new(study: Evidence, pair: Pair | None) -> Pair:
     return old, new
 
 
+def _usual_answers(runs: list[Run], places: np.ndarray) -> list[np.integer]:
+    """The label where most seeds are right, and otherwise their commonest mistake."""
+    said, labels = np.array([run.test.predicted[places] for run in runs]).T, runs[0].test.labels[places]
+    wrong = (own[own != label] for own, label in zip(said, labels, strict=True))
+    return [
+        np.bincount(own).argmax() if 2 * len(own) > len(runs) else label
+        for own, label in zip(wrong, labels, strict=True)
+    ]
+
+
 def _rivals(study: Evidence) -> dict[str, list[Run]]:
     if len(study.models) > 1:
         return study.core()
@@ -238,10 +255,8 @@ def _rivals(study: Evidence) -> dict[str, list[Run]]:
     return study.core() | {guesser.name: [guesser]}
 
 
-@once
-def _differences(study: Evidence) -> dict[Pair, tuple[Estimate, Estimate]]:
-    rivals, repeats = _rivals(study), study.repeats()
+def _differences(study: Evidence, measure: str = "accuracy") -> dict[Pair, tuple[Estimate, Estimate]]:
+    rivals, gap = _rivals(study), partial(difference, name=measure, borrowed=study.repeats())
     return {
-        (a, b): (difference(rivals[a], rivals[b], seeds=False), difference(rivals[a], rivals[b], borrowed=repeats))
-        for a, b in combinations(rivals, 2)
+        (a, b): (gap(rivals[a], rivals[b], seeds=False), gap(rivals[a], rivals[b])) for a, b in combinations(rivals, 2)
     }

@@ -29,7 +29,7 @@ from capsnb.metrics.resampling import ratio
 from capsnb.results import measured
 from capsnb.runtime.errors import choose
 from capsnb.runtime.messages import option
-from capsnb.selection import failure_warnings, once, pick_class, pick_model, require, rule_in_words
+from capsnb.selection import failure_warnings, once, pick_class, pick_classes, pick_model, require, rule_in_words
 from capsnb.verdicts import Finding
 
 STUDY, FROM_SCORES = "core", True
@@ -99,12 +99,12 @@ def plot(study: Evidence, ax: Where = None, *, model: str | None = None) -> Figu
     )
 
 
-def plot_rates(study: Evidence, ax: Where = None, *, rate: str | None = None) -> Figure:
-    """Each class's sensitivity, precision and specificity, or one of them."""
+def plot_rates(study: Evidence, ax: Where = None, *, rate: str | None = None, classes: Sequence[str] = ()) -> Figure:
+    """Sensitivity, precision and specificity, or one `rate`, for these `classes` or else for all."""
     per_class = {name: measures.by_class(*RATES) for name, measures in measured(study).items()}
     titles = {key: key.capitalize() for key in (RATES if rate is None else [choose("rate", rate, RATES)])}
     return captioned(
-        draw_by_class(per_class, study.classes, titles, ax),
+        draw_by_class(per_class, study.classes, titles, ax, pick_classes(study.classes, classes)),
         "Lines are 95% intervals, and the panels' scales differ.",
         "Where there is no dot, the rate is undefined.",
         rule_in_words(study),
@@ -126,7 +126,7 @@ def plot_cell(study: Evidence, ax: Where = None, *, true: str, predicted: str, m
         means = study.card.means[list(place)]
         caption = "The mean image of each of the two classes."
     elif images is None:
-        caption = f"The images aren't at hand, so this lists up to {MOST_SHOWN} rows of the outlined cell."
+        caption = f"This lists up to {MOST_SHOWN} rows of the outlined cell."
     fig = draw_cell(_counts(study, model), study.classes, place, names, images, ax, means)
     return captioned(fig, caption, of=study)  # with no title, so that these cases are never saved for a paper
 

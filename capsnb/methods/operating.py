@@ -124,7 +124,8 @@ def referral_table(study: Evidence) -> pd.DataFrame:
     return number_table(
         {key: {name: getattr(point, name) for name in keys} for key, point in points.items()},
         ["model", "tested on"],
-        f"To keep the errors within {100 * allowed:g}%, with 95% intervals. A dash means that no threshold does.",
+        f"To keep the errors within {100 * allowed:g}%, with 95% intervals.",
+        "A dash means that too few of the cases that chose the threshold were right to promise that.",
         f"The thresholds were chosen on the {next(iter(points.values())).chosen_on} rows.",
         "" if study.options.max_error else f"This is an example. Set your own with {option('max_error')}.",
         formats={"threshold": EVERY_DIGIT, "answered": ".0%", "error": ".1%"},
@@ -137,7 +138,7 @@ def plot(study: Evidence, ax: Where = None, *, model: str | None = None, max_err
     return captioned(
         draw_risk(_runs(study, model), max_error or study.options.max_error or EXAMPLE_ERROR, ax),
         "The dotted line is the allowed error. The dot is where the threshold for referral lands, with",
-        "95% intervals. If it lies well above the dotted line, the promise is broken. With no dot, none keeps it.",
+        "95% intervals. If it lies well above the dotted line, the promise is broken. With no dot, none was made.",
         title=f"Risk and coverage of {model}",
         of=study,
     )

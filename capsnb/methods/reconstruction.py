@@ -145,7 +145,7 @@ def plot_sweeps(
     change = np.abs(drawings[:, 0] - drawings[:, -1]).mean((1, 2, 3))
     return captioned(
         draw_sweeps(probe, model, image, np.argsort(-change)[:4].tolist(), ax),
-        "The four dimensions that change this drawing most. Look along a row for one property, such as width or shade.",
+        "The four dimensions that change this drawing most. A row may follow one property, such as width or shade.",
         title=f"Capsule dimensions of {model}",
         of=study,
     )

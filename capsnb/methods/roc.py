@@ -34,6 +34,7 @@ from capsnb.selection import (
     any_finding,
     once,
     pick_class,
+    pick_classes,
     questions,
     repeats_in_words,
     require,
@@ -97,14 +98,14 @@ def class_table(study: Evidence) -> pd.DataFrame:
     return number_table(rows, ["model", "class"], "With 95% intervals.", headings=AREAS)
 
 
-def plot(study: Evidence, ax: Where = None, *, model: str | None = None) -> Figure:
+def plot(study: Evidence, ax: Where = None, *, model: str | None = None, classes: Sequence[str] = ()) -> Figure:
     """The ROC and PR curves of one model's classes. With several models and none named, a curve for each model."""
     guides = "Dotted lines mark guessing on the left, and equal F1 on the right."
-    if model is None and len(scored_models(study)) > 1:
+    if model is None and not classes and len(scored_models(study)) > 1:
         fig = draw_models(_mean_curves(study), tuple(CURVES), ax)
         return captioned(fig, *_about_the_curves(study), guides, title="ROC and PR curves of all models", of=study)
     return captioned(
-        draw_curves(_first_run(study, model), study.classes, ax),
+        draw_curves(_first_run(study, model), study.classes, ax, pick_classes(study.classes, classes)),
         "Each class against the rest. A rare class can sag on the right and still look fine on the left.",
         guides,
         "Past ten classes, the ten with the lowest PR area are named.",
@@ -120,12 +121,16 @@ def plot_models(study: Evidence, ax: Where = None, *, kind: str = "roc") -> Figu
     return captioned(fig, *_about_the_curves(study), guide, title=f"{CURVES[kind]} curves on the test cases", of=study)
 
 
-def plot_areas(study: Evidence, ax: Where = None) -> Figure:
-    """Each class's ROC area, PR area and equal error rate."""
+def plot_areas(study: Evidence, ax: Where = None, *, measure: str | None = None, classes: Sequence[str] = ()) -> Figure:
+    """The ROC area, PR area and equal error rate, or one `measure`, for these `classes` or else for all."""
+    titles = {measure: AREAS[choose("measure", measure, AREAS)]} if measure else AREAS
     per_class = {name: measures.by_class(*AREAS) for name, measures in _measured(study).items()}
-    caption = "Each class's areas. Compare the scales of the first two panels. In the third, lower is better."
+    caption = "Each class's areas, with 95% intervals. The scales differ, and a lower equal error rate is better."
     return captioned(
-        draw_by_class(per_class, study.classes, AREAS, ax), caption, title="ROC and PR areas by class", of=study
+        draw_by_class(per_class, study.classes, titles, ax, pick_classes(study.classes, classes)),
+        caption,
+        title="ROC and PR areas by class",
+        of=study,
     )
 
 
@@ -196,9 +201,10 @@ def findings(study: Evidence) -> list[Finding]:
 
 
 @styled
-def draw_curves(run: Run, classes: Sequence[str], ax: Where = None) -> Figure:
+def draw_curves(run: Run, classes: Sequence[str], ax: Where = None, only: Sequence[int] = ()) -> Figure:
     """Each class against the rest. Among many classes, those with the lowest PR area are named and the rest grey."""
     lines, names = _class_curves(run), class_labels(classes)
+    lines = {index: line for index, line in lines.items() if index in only or not only}
     weakest_first = sorted(lines, key=lambda index: lines[index].areas()[1])
     named = sorted(weakest_first[:MOST_NAMED])
     tints = dict(zip(named, class_colours(len(named)), strict=True))

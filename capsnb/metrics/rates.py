@@ -1,7 +1,7 @@
 """Each class's misses and false alarms. They need no resampling, so they are cheap enough for every subgroup."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf, nan, sqrt
 
 import numpy as np
@@ -44,6 +44,10 @@ class Errors:
         self._all = self._own.sum(0)
         self._missed = np.mean([by_unit(labels, ~seed.correct) for seed in seeds], 0)
         self._false = np.mean([by_unit(seed.predicted, ~seed.correct) for seed in seeds], 0)
+        self._false_by_seed = [
+            ratio(by_unit(seed.predicted, ~seed.correct).sum(1), by_unit(seed.predicted, True).sum(1))
+            for seed in (seeds if len(seeds) > 1 else ())
+        ]
 
     def wrong(self) -> Share:
         """Of all the rows."""
@@ -64,7 +68,17 @@ class Errors:
         # One group can hold most of a class's false alarms, and the more so for a rare class.
         share_of_rows = max(called.sum(), self._own[index].sum()) / max(self._all.sum(), 1e-9)
         most_groups = _even_groups(self._all) * sqrt(share_of_rows)
-        return self._share(self._false[index], called, called.sum() * self._is(index), most_groups)
+        pooled = self._share(self._false[index], called, called.sum() * self._is(index), most_groups)
+        if not (each := [own[index] for own in self._false_by_seed if not np.isnan(own[index])]):
+            return pooled
+        # Seeds give this answer more or less often, so their mean isn't their pooled rate. The interval holds both.
+        shift = float(np.mean(each)) - pooled.rate.value
+
+        def ends(alpha: float) -> tuple[float, float]:
+            low, high = pooled.rate.at(alpha)
+            return low + min(shift, 0), high + max(shift, 0)
+
+        return replace(pooled, rate=Estimate.of(pooled.rate.value + shift, ends).within(0, 1))
 
     def either(self, index: int) -> Share:
         """The rows that are wrong about this class, in either direction."""

@@ -1,5 +1,6 @@
 """Vector capsules (Sabour et al. 2017): the squash, primary capsules, dynamic routing, margin loss and decoder."""
 
+from collections.abc import Callable
 from math import prod, sqrt
 
 import keras
@@ -13,6 +14,8 @@ from capsnb.nets.seeding import UNSEEDED, Seeds
 from capsnb.runtime.errors import check_counts
 from capsnb.specs import Json
 
+Squashing = Callable[[Tensor], Tensor]
+
 
 def length(capsules: Tensor) -> Tensor:
     """Each capsule's length. The small constant keeps the gradient finite at zero."""
@@ -25,7 +28,7 @@ def squash(s: Tensor) -> Tensor:
     return s * (r / (1 + ops.square(r)))
 
 
-def route(votes: Tensor, iterations: int) -> tuple[Tensor, list[Tensor]]:
+def route(votes: Tensor, iterations: int, squash: Squashing = squash) -> tuple[Tensor, list[Tensor]]:
     """Dynamic routing, for votes of shape (batch, child i, parent j, dimension k).
 
     Returns the parent capsules, and the couplings that each iteration used.
@@ -61,10 +64,22 @@ def margin_loss(labels: Tensor, lengths: Tensor) -> Tensor:
     return ops.sum(present * ops.square(too_short) + 0.5 * absent * ops.square(too_long), axis=-1)
 
 
+def _saved(function: Squashing) -> Json:
+    return {} if function is squash else {"squash": keras.saving.serialize_keras_object(function)}
+
+
+def _loaded(given: Squashing | Json) -> Squashing:
+    return given if callable(given) else keras.saving.deserialize_keras_object(given)
+
+
 @keras.saving.register_keras_serializable("capsnb")
 class Squash(keras.Layer):
+    def __init__(self, squash: Squashing = squash, **kwargs: object) -> None:
+        super().__init__(**kwargs)
+        self.function = squash
+
     def call(self, s: Tensor) -> Tensor:
-        return squash(s)
+        return self.function(s)
 
 
 @keras.saving.register_keras_serializable("capsnb")
@@ -87,6 +102,7 @@ class PrimaryCapsules(keras.Layer):
         strides: int,
         gain: float = 0.0,
         seed: int | None = None,
+        squash: Squashing | Json = squash,
         **kwargs: object,
     ) -> None:
         super().__init__(**kwargs)
@@ -94,7 +110,7 @@ class PrimaryCapsules(keras.Layer):
         self.types, self.dims, self.kernel_size, self.strides, self.gain = types, dims, kernel_size, strides, gain
         self.conv = Conv(types * dims, kernel_size, strides, kernel_initializer=GlorotUniform(seed))
         self.normalise = Normalise(gamma_initializer=keras.initializers.Constant(gain)) if gain else None
-        self.squash = Squash()
+        self.squash = Squash(_loaded(squash))
 
     def build(self, input_shape: tuple[int, ...]) -> None:
         self.conv.build(input_shape)
@@ -116,7 +132,7 @@ class PrimaryCapsules(keras.Layer):
 
     def get_config(self) -> Json:
         names = ("types", "dims", "kernel_size", "strides", "gain")
-        return super().get_config() | {name: getattr(self, name) for name in names}
+        return super().get_config() | {name: getattr(self, name) for name in names} | _saved(self.squash.function)
 
 
 @keras.saving.register_keras_serializable("capsnb")
@@ -125,15 +141,23 @@ class RoutedCapsules(keras.Layer):
 
     The weights start with deviation gain × capsules / √(children × dims), which gives the first lengths the same
     size whatever the counts, so that stacked layers neither vanish nor saturate. A gain of 0 gives deviation 0.01.
+    `squash` is any function of vectors along the last axis, here and in `PrimaryCapsules`.
     """
 
     def __init__(
-        self, capsules: int, dims: int, routings: int = 3, gain: float = 0.75, seed: int | None = None, **kwargs: object
+        self,
+        capsules: int,
+        dims: int,
+        routings: int = 3,
+        gain: float = 0.75,
+        seed: int | None = None,
+        squash: Squashing | Json = squash,
+        **kwargs: object,
     ) -> None:
         super().__init__(**kwargs)
         check_counts(capsules=capsules, dims=dims, routings=routings)
         self.capsules, self.dims, self.routings, self.gain = capsules, dims, routings, gain
-        self.seed = seed
+        self.seed, self.squash = seed, _loaded(squash)
 
     def build(self, input_shape: tuple[int, ...]) -> None:
         _, children, child_dims = input_shape
@@ -153,11 +177,11 @@ class RoutedCapsules(keras.Layer):
 
     def couplings(self, votes: Tensor, iterations: int) -> list[Tensor]:
         """How much of each vote reaches its parent, at each iteration. A new routing rule overrides this."""
-        return route(votes, iterations)[1]
+        return route(votes, iterations, self.squash)[1]
 
     def combine(self, votes: Tensor, couplings: Tensor) -> Tensor:
         """The parents, from their votes."""
-        return squash(ops.einsum("bij,bijk->bjk", couplings, votes))
+        return self.squash(ops.einsum("bij,bijk->bjk", couplings, votes))
 
     def call(self, children: Tensor) -> Tensor:
         if not fast.enabled() or type(self) is not RoutedCapsules:  # the fast forms know only this rule
@@ -165,10 +189,11 @@ class RoutedCapsules(keras.Layer):
             return self.combine(votes, self.couplings(votes, self.routings)[-1])
         from capsnb.nets.fast.routing import route_without_votes
 
-        return route_without_votes(children, self.kernel, self.routings, squash)
+        return route_without_votes(children, self.kernel, self.routings, self.squash)
 
     def get_config(self) -> Json:
-        return super().get_config() | {name: getattr(self, name) for name in ("capsules", "dims", "routings", "gain")}
+        names = ("capsules", "dims", "routings", "gain")
+        return super().get_config() | {name: getattr(self, name) for name in names} | _saved(self.squash)
 
 
 @keras.saving.register_keras_serializable("capsnb")

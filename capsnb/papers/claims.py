@@ -24,7 +24,7 @@ class PaperClaim:
     @property
     def section(self) -> str:
         """The anchor, in its chapter, of the figure or table that shows it."""
-        return _OWN_SECTIONS.get(self.id, _SECTIONS[self.chapter])
+        return _SECTIONS[self.chapter]
 
 
 def _claim(id: str, chapter: str, part: str, findings: str, text: str, reported: str, test: str) -> PaperClaim:
@@ -134,12 +134,11 @@ _SECTIONS = {
     "routing": "at-full-width",
     "ablation": "at-full-width",
     "roc": "the-curves",
-    "reconstruction": "confidence-on-varied-images",
-    "size": "the-networks-trained-here",
+    "reconstruction": "on-the-leaves",
+    "size": "the-paper-s-networks",
     "clusters": "the-maps",
-    "saliency": "how-useful-is-each-layer",
+    "saliency": "on-the-leaves",
     "transformations": "accuracy-against-magnitude",
     "sparse": "between-the-trained-values",
     "imbalance": "the-gap",
 }
-_OWN_SECTIONS = {"M8": "does-a-poor-drawing-give-a-mistake-away"}

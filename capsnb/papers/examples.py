@@ -53,7 +53,7 @@ EXAMPLES = {
     ),
     "exposure": Example(
         "Measured on chest X-rays (the COVID-19 Radiography Database, by Chowdhury and others 2020 and Rahman and "
-        "others 2021), with the book's full-width di. Nothing here is fit for clinical use.",
+        "others 2021), with the capsule network di at full width. Nothing here is fit for clinical use.",
         {},
         {"models": "di", "profile": "reference"},
     ),
@@ -64,14 +64,19 @@ EXAMPLES = {
         {"models": "di,dr,cnnwp", "seeds": 3},
     ),
 }
-# The example that each of these chapters shows
-CHAPTERS = {"subgroups": "xray", "operating": "xray", "calibration": "xray", "unknown": "untaught"}
+# The example that each of these chapters shows, with any options
+_SCREENING = {"sensitivity": "COVID=0.9", "max_error": 0.05}
+CHAPTERS: dict[str, tuple[str, dict[str, Any]]] = {
+    "subgroups": ("exposure", {}),
+    "operating": ("exposure", _SCREENING),
+    "unknown": ("untaught", {}),
+}
 
 
 @cache
-def study(name: str) -> Study:
+def study(name: str, **options: Any) -> Study:
     """The evidence that ships with the book."""
-    return Study(scores=BOOK + choose("example", name, EXAMPLES), **EXAMPLES[name].options)
+    return Study(scores=BOOK + choose("example", name, EXAMPLES), **EXAMPLES[name].options | options)
 
 
 def make(name: str, source: str | Path, store: str | Path | None = None) -> None:

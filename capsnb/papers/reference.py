@@ -10,7 +10,7 @@ from capsnb import methods
 from capsnb.data.named import NAMED
 from capsnb.evidence import Probe, Run
 from capsnb.metrics.retrained import mean_over_runs
-from capsnb.options import EVERY_SECTION
+from capsnb.options import CHECKS, EVERY_SECTION
 from capsnb.papers import examples, field, leakage
 from capsnb.papers.claims import CLAIMS, PaperClaim, combined
 from capsnb.runtime.errors import choose
@@ -49,6 +49,7 @@ PARTS = {
     "capture": Part("mnist", ("capture",)),
     "imbalance": Part("letters", ("imbalance",), partial="enough letters for half the paper's counts"),
 }
+ON_DIGITS = ("mistakes", "several", "reconstruction", "saliency")  # chapters that need images, which tomato lacks
 # Test accuracies in Mensah and Ayidzoe 2022
 PUBLISHED = {"tomato": {"di": 0.9303, "dr": 0.9055}, "covid": {"di": 0.8917}, "cifar10": {"di": 0.7658, "dr": 0.6721}}
 
@@ -100,9 +101,10 @@ def part_of(chapter: str) -> str:
 
 
 def shown_in(chapter: str) -> Shown:
-    if name := examples.CHAPTERS.get(chapter):
-        return Shown(examples.study(name), examples.EXAMPLES[name].setting)
-    if chapter in ("mistakes", "several"):  # which need the images, or another kind of data
+    if chapter in examples.CHAPTERS:
+        name, options = examples.CHAPTERS[chapter]
+        return Shown(examples.study(name, **options), examples.EXAMPLES[name].setting)
+    if chapter in ON_DIGITS:
         return Shown(
             Study(), f"Measured on handwritten digits. The data: {NAMED['digits'].credit}. {examples.NETWORKS}"
         )
@@ -111,6 +113,16 @@ def shown_in(chapter: str) -> Shown:
     study = book_study(part := part_of(chapter))
     models = examples.NETWORKS if PARTS[part].dataset == "tomato" else ""  # the other chapters introduce theirs
     return Shown(study, f"{setting(part)} The data: {study.card.audit['credit']}. {models}".strip())
+
+
+def is_shown(study: Study, chapter: str) -> bool:
+    """Whether this is the evidence that the book shows in that chapter, so that the book's remarks hold of it."""
+
+    def facts(one: Study) -> tuple[object, ...]:
+        asked = one.options.given(CHECKS, "seeds", "folds", "epochs", "augment", "class_weights", "positive")
+        return one.card.name, one.card.labels.tobytes(), one.card.parts.tobytes(), one.models, one.profile.name, asked
+
+    return facts(study) == facts(shown_in(chapter).study)
 
 
 def setting(name: str) -> str:

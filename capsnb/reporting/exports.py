@@ -124,7 +124,11 @@ def _tables(summary: Json) -> dict[str, tuple[list[str], Rows]]:
 
 def _rule(model: Json) -> str:
     decision = model.get("decision", {"rule": "highest score"})
-    rule = "each finding's own threshold" if decision["rule"] == "threshold" else decision["rule"]
+    rule = (
+        "each finding's own threshold"
+        if decision["rule"] == "threshold" or "confusion" not in model
+        else decision["rule"]
+    )
     is_threshold = decision.get("threshold") is not None
     return f"{decision['class']} from {score_in_words(decision['threshold'])}" if is_threshold else rule
 

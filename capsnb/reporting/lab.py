@@ -1,5 +1,6 @@
 """The chapters as notebooks to work in: the copy that `capsnb lab` opens, and those that the book offers."""
 
+import json
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -10,25 +11,28 @@ import nbformat
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
+from capsnb import methods
 from capsnb.display.outputs import WIDGET
 from capsnb.reporting import chapters
 from capsnb.runtime import book
 from capsnb.runtime.book import book_folder
 from capsnb.runtime.errors import InputError
 from capsnb.specs import Json
-from capsnb.study.parameters import TYPED_IN
+from capsnb.study.parameters import LAB_DATA, TYPED_IN, YOUR_OPTIONS
 
 UPLOAD_BYTES = 100 * 2**20
-_YOUR_DATA = "# Name your own folder here. The folded cell above has every other option."
+_YOUR_DATA = f'{YOUR_OPTIONS} go here, such as: dataset = "my folder". The folded cell above lists them all.'
+_OWN_DATA = "*This chapter brings its own data, so it doesn't use any that you give to `capsnb lab`.*"
+OWN_DATA = "own-data"  # the tag of such a chapter's set-up
 _STARTING = 'print("The next cell loads capsnb, which can take half a minute.")'
 _HINT = "<p><em>Run the cells to bring the controls back.</em></p>"
 
 
-def launch(folder: Path, options: Sequence[str]) -> None:
-    """Serve a working copy until JupyterLab is shut down. `options` are JupyterLab's."""
+def launch(folder: Path, options: Sequence[str], data: Json) -> None:
+    """Serve a working copy until JupyterLab is shut down. `options` are JupyterLab's, and `data` is every chapter's."""
     _check_widgets()
     working_copy(folder)
-    os.environ.update(chapters.environment(folder) | {TYPED_IN: str(Path.cwd())})
+    os.environ.update(chapters.environment(folder) | {TYPED_IN: str(Path.cwd()), LAB_DATA: json.dumps(data)})
     from jupyterlab.labapp import LabApp
 
     ours = {
@@ -47,8 +51,9 @@ def working_copy(folder: Path) -> None:
         if book.file_of(page).endswith(".ipynb") and not os.path.lexists(target := folder / f"{page}.ipynb"):
             target.parent.mkdir(parents=True, exist_ok=True)
             nbformat.write(for_students(page), target)
-    if not os.path.lexists(target := folder / "bibliography.md"):
-        target.write_text(_bibliography(), encoding="utf-8")
+    for name, plain_page in {"bibliography.md": _bibliography, "reference/api.md": _api}.items():
+        if not os.path.lexists(target := folder / name):
+            target.write_text(plain_page(), encoding="utf-8")
     chapters.copy(folder)
 
 
@@ -59,8 +64,11 @@ def for_students(page: str, install: str = "", parameters: Json | None = None) -
     first = [new_code_cell(install)] if install else []
     if "parameters" in cells[0].metadata.get("tags", ()):
         cells[0].metadata = {"jupyter": {"source_hidden": True}}
-        lines = [f"{name} = {value!r}" for name, value in ({"dataset": "digits"} | (parameters or {})).items()]
+        lines = [f"{name} = {value!r}" for name, value in (parameters or {}).items()]
         own = new_code_cell("\n".join([_YOUR_DATA, *lines, _STARTING]), metadata={"tags": ["parameters"]})
+        if any(OWN_DATA in cell.metadata.get("tags", ()) for cell in cells):
+            cells[0].metadata.tags = ["parameters"]
+            own = new_markdown_cell(_OWN_DATA)
         cells.insert(1, own)  # papermill puts its parameters after the cell with that tag
     way_on = _contents() if page == "index" else _next(page)
     notebook.cells = [title, *first, *(new for cell in cells for new in _folded(cell)), new_markdown_cell(way_on)]
@@ -91,7 +99,7 @@ def _folded(cell: NotebookNode) -> Iterator[NotebookNode]:
         solution = f"```python\n{cell.source}\n```"
         yield new_markdown_cell(f"<details><summary>Show the solution</summary>\n\n{solution}\n\n</details>")
         return
-    if "hide-input" in tags:
+    if {"hide-input", "remove-input"} & set(tags):
         cell.metadata.jupyter = {"source_hidden": True}
     yield cell
 
@@ -102,6 +110,20 @@ def _bibliography() -> str:
 
     entries = format_from_file(book_folder() / "book" / "references.bib", "plain", output_backend="markdown")
     return "# Bibliography\n\n" + entries.replace("\n[", "\n\n[")
+
+
+def _api() -> str:
+    """Likewise. It names each part, whose help is then one line of Python away."""
+
+    def listed(block: re.Match[str]) -> str:
+        return "\n".join(f"- `{name}`" for name in re.findall(r"auto\w+:: (\S+)", block[0]))
+
+    page = (book_folder() / "book" / "reference" / "api.md").read_text(encoding="utf-8")
+    page = re.sub(r"```\{eval-rst\}.*?```", listed, page, flags=re.DOTALL)
+    page = re.sub("<!--.*-->", "\n".join(f"- `capsnb.methods.{name}`" for name in methods.__all__), page)
+    return page.replace(
+        "\n\n## ", '\n\nFor the whole of any entry, run a cell such as `help("capsnb.Study")`.\n\n## ', 1
+    )
 
 
 def _contents() -> str:

@@ -89,7 +89,7 @@ def document(blocks: Iterable[str]) -> str:
         r"\setcounter{topnumber}{4}\setcounter{dbltopnumber}{4}\setcounter{totalnumber}{6}\sloppy",
         *([rf"\ifdefined\DeclareUnicodeCharacter{lacking}\fi"] if lacking else []),
     ]
-    return "\n".join([*top, r"\begin{document}", "", body, "", r"\end{document}", ""])
+    return "\n".join([*top, r"\begin{document}\suppressfloats[t]", "", body, "", r"\end{document}", ""])
 
 
 def itemized(rows: Rows) -> str:

@@ -32,6 +32,8 @@ def methods_paragraph(evidence: Evidence, study: str = "core") -> str:
         return f"The {study} study applies to none of these models."
     kinds = number_of(len(whole.by_finding()), "finding") if whole.by_finding() else f"{len(whole.classes)} classes"
     sentences = [*_data(whole.card, runs, kinds), *_left_out(whole.card)]
+    if not whole.card.shape and whole.folds is not None:
+        sentences.append(f"They were pooled from the {len(set(whole.folds) - {''})} folds of a cross-validation.")
     if (leaked := _leaked(whole.card)) and not whole.options.folds:
         sentences.append(f"Of the test cases, {leaked:,} shared a copy or a patient with another part of the split.")
     sentences += _models(models)
@@ -191,9 +193,9 @@ def _choices(study: Evidence) -> Iterator[str]:
     if len(study.models) > 1:
         yield f"The best model, {best_model(study)}, was chosen on the {chooser_of_the_best(study)} rows."
         on_test += ["the best model"] if chooser_of_the_best(study) == "test" else []
-    if on_test:
+    if on_test and on_test != ["the best model"]:
         yield f"So the test rows chose {joined(on_test)}."
-    elif all(map(has_validation, firsts)):
+    elif not on_test and all(map(has_validation, firsts)):
         yield "The test rows chose nothing."
 
 
@@ -202,7 +204,8 @@ def _models(models: dict[str, list[Run]]) -> Iterator[str]:
     for name, runs in models.items():
         run, spec = runs[0], runs[0].spec
         if spec is None:
-            yield f"The table for {name} was read as {IN_WORDS[run.kind]}."
+            trained = f", from {len(runs)} training seeds" if len(runs) > 1 else ""
+            yield f"The table for {name} was read as {IN_WORDS[run.kind]}{trained}."
         elif spec.model.is_fitted:
             size = f", and has {run.info['parameters']:,} parameters" if "parameters" in run.info else ""
             yield f"The model {name} was trained by our own code with {number_of(len(runs), 'seed')}{size}."

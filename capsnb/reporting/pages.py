@@ -24,7 +24,7 @@ def tidy(
 ) -> None:
     """Drop parameters, logs and widgets, and unlink `absent` pages. A report also drops the code.
 
-    `opening` is HTML to go under the title. The figures go to `exports`, but not a lesson's, whose data is made up.
+    `opening` is HTML for ahead of the first section. Figures go to `exports`, but not a lesson's, which may be made up.
     """
     notebook = nbformat.read(path, as_version=4)
     notebook.metadata.pop("widgets", None)  # their state would load scripts from the network
@@ -44,11 +44,12 @@ def tidy(
             if "hide-cell" in _tags(cell):
                 cell.metadata.mystnb = _SOLUTION
             if hide_code:
-                cell.metadata.tags = sorted(_tags(cell) | {"remove-input"})
+                cell.metadata.tags = sorted(_tags(cell) - {"hide-input"} | {"remove-input"})
     notebook.cells = _without_empty_sections(cells) if hide_code else cells
     notebook.cells = [one for cell in notebook.cells for one in (*_anchor_cells(cell), cell)]
     if opening:
-        notebook.cells.insert(1, new_markdown_cell(opening))
+        first = next((at for at, cell in enumerate(notebook.cells) if _starts_a_section(cell)), len(notebook.cells))
+        notebook.cells.insert(first, new_markdown_cell(opening))
     notebook.nbformat_minor = 5  # new cells have ids
     nbformat.write(nbformat.validator.normalize(notebook)[1], path)
 
@@ -90,14 +91,18 @@ def _without_empty_sections(cells: list[nbformat.NotebookNode]) -> list[nbformat
     """Those whose code showed nothing, or only that it had nothing to show."""
     sections: list[list[nbformat.NotebookNode]] = [[]]
     for cell in cells:
-        if cell.cell_type == "markdown" and cell.source.startswith("## "):
+        if _starts_a_section(cell):
             sections.append([])
         if cell.cell_type == "code":
             cell.outputs = [output for output in cell.outputs if MISSING not in output.get("data", {})]
         sections[-1].append(cell)
     first, *others = sections
-    kept = [one for at, one in enumerate(others) if not at or any(cell.get("outputs") for cell in one)]
+    kept = [one for one in others if any(cell.get("outputs") for cell in one)]
     return [cell for section in (first, *kept) for cell in section]
+
+
+def _starts_a_section(cell: nbformat.NotebookNode) -> bool:
+    return cell.cell_type == "markdown" and cell.source.startswith("## ")
 
 
 def _tags(cell: nbformat.NotebookNode) -> set[str]:

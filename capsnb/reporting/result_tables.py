@@ -14,7 +14,9 @@ from capsnb.methods import ablation, routing, size
 from capsnb.metrics import Estimate
 from capsnb.metrics.retrained import difference_of_runs, mean_over_runs
 from capsnb.reporting.latex import Cell, Number, P, Rows
+from capsnb.results.table import source_name
 from capsnb.runtime.errors import MissingEvidence
+from capsnb.runtime.messages import joined, number_of
 from capsnb.selection import questions
 from capsnb.specs import Json
 from capsnb.study import Study
@@ -46,8 +48,13 @@ def result_tables(study: Study, studies: Sequence[str]) -> dict[str, Table]:
     if "core" in studies:
         has_seeds = any(len(runs) > 1 for runs in questions(study)[0].core().values())
         results = study.results(has_seeds, study.folds is not None and not has_seeds, differences=True)
-        tested = _Tested(results, "repeat" if has_seeds else "fold")
+        tested = _Tested(study, results)
         tables["headline"] = _side_by_side(study, tested)
+        for number, source in enumerate(questions(study)[0].external(), 1):
+            elsewhere = _Tested(study, results, source_name(source))
+            tables[f"external-{number}"] = _side_by_side(
+                study, elsewhere, f"cases from {source}", "that on another source"
+            )
         tables["cost"] = _cost(study)
         tables["differences"] = _differences(results.dropna(subset="versus"), bool(study.by_finding()))
         tables["per-class"] = _per_class(study, tested)
@@ -59,36 +66,48 @@ def result_tables(study: Study, studies: Sequence[str]) -> dict[str, Table]:
 
 
 class _Tested:
-    """Each model's measures on the test rows, with their standard deviation over the seeds or else the folds."""
+    """Each model's measures on one source's rows, with their standard deviation over the seeds or else the folds."""
 
-    def __init__(self, results: pd.DataFrame, over: str) -> None:
-        rows = results[(results["source"] == "test") & results["column"].isna() & results["versus"].isna()]
-        is_a_part = rows[over].notna() if over in rows else pd.Series(False, rows.index)
-        keyed = rows.fillna({"class": ""}).set_index(["model", "class", "measure"])
-        parts = keyed[is_a_part.to_numpy()].groupby(level=[0, 1, 2])["value"]
-        whole = keyed[~is_a_part.to_numpy()][["value", "low", "high", "n"]].astype(float)
-        whole = whole.assign(sd=parts.std()) if is_a_part.any() else whole
+    def __init__(self, study: Study, results: pd.DataFrame, source: str = "test") -> None:
+        rows = results[(results["source"] == source) & results["column"].isna() & results["versus"].isna()]
+        rows, keys = rows.fillna({"class": ""}), ["model", "class", "measure"]
+        over = "repeat" if "repeat" in rows else "fold"
+        parts = rows.dropna(subset=over) if over in rows else rows.assign(fold=0)[:0]
+        whole = rows.drop(parts.index).set_index(keys)[["value", "low", "high", "n"]].astype(float)
+        if study.by_finding():
+            means = parts.groupby(["model", "measure", over], as_index=False)["value"].mean()
+            parts = pd.concat([parts, means.assign(**{"class": ""})])
+        whole = whole.assign(sd=parts.groupby(keys)["value"].std()) if len(parts) else whole
         self.rows: dict = whole.astype(object).where(whole.notna(), None).to_dict("index")
-        counts = " or ".join(map(str, sorted(set(parts.size().groupby(level=0).max()) - {1})))
-        self.spread = {
-            "repeat": f"Values are the mean ± standard deviation over {counts} seeds.",
-            "fold": f"Values pool the {counts} folds, and ± is the standard deviation between them.",
-        }[over] * bool(counts)
+        counts = parts.groupby("model", sort=False)[over].nunique()
+        self.spread = _spread_in_words(over, counts.to_dict()) if len(parts) else ""
 
     def cell(self, model: str, of_class: str, measure: str) -> Json:
         return self.rows.get((model, of_class, measure)) or dict.fromkeys(next(iter(self.rows.values())))
 
 
-def _side_by_side(study: Study, tested: _Tested) -> Table:
+def _spread_in_words(over: str, counts: Mapping[str, int]) -> str:
+    if over == "fold":
+        return f"Values pool the {max(counts.values())} folds, and ± is the standard deviation between them."
+    each = joined(f"{number_of(count, 'seed')} for {name}" for name, count in counts.items())
+    seeds = each if len(set(counts.values())) > 1 else number_of(max(counts.values()), "seed")
+    return f"Values are the mean ± standard deviation over {seeds}."
+
+
+def _side_by_side(
+    study: Study, tested: _Tested, cases_are: str = "test cases", gist: str = "the performance of each model"
+) -> Table:
     offered = OVER_FINDINGS if study.by_finding() else OVERALL
     known = [key for key in offered if any(tested.cell(name, "", key)["value"] is not None for name in study.models)]
     rows: Rows = [[name, *(tested.cell(name, "", key) for key in known)] for name in study.models]
-    cases = tested.cell(study.models[0], "", known[0])["n"]
-    spread = f"Values are means over {len(study.by_finding())} findings." if study.by_finding() else tested.spread
+    cases = max(tested.cell(name, "", known[0])["n"] or 0 for name in study.models)
+    means = f"Each measure is averaged over {len(study.by_finding())} findings. " * bool(study.by_finding())
     terms = {"mcc": "MCC, Matthews correlation coefficient", "average_precision": "PR area, average precision"}
     explained = "; ".join(words for key, words in terms.items() if key in known)
-    caption = f"Performance on {cases:,.0f} test cases. {spread} {_BRACKETS} {explained and f'{explained}.'}"
-    return Table(["Model", *map(offered.__getitem__, known)], rows, caption, "the performance of each model")
+    caption = (
+        f"Performance on {cases:,.0f} {cases_are}. {means}{tested.spread} {_BRACKETS} {explained and f'{explained}.'}"
+    )
+    return Table(["Model", *map(offered.__getitem__, known)], rows, caption, gist)
 
 
 def _per_class(study: Study, tested: _Tested) -> Table:

@@ -55,7 +55,7 @@ class Build(ExitStack):
     ) -> Json:
         """Execute the notebooks side by side. Meanwhile, write the summary and the results `of` these studies.
 
-        `openings` are HTML for under the titles.
+        `openings` are HTML to follow the chapters' first lines.
         """
         notebooks = [page for page in self.studies if (self.source / f"{page}.ipynb").exists()]
         late = [page for page in notebooks if page in _READ_THE_SUMMARY]

@@ -227,12 +227,16 @@ def mean_differences(study: Evidence) -> dict[tuple[str, str], Estimate]:
     return {pair: mean_of(gaps[pair] for gaps in each) for pair in (each[0] if each else ())}
 
 
+def source_name(source: str | None) -> str:
+    """In the table, where the test rows have a name too."""
+    return TEST if source is None else f"external {TEST}" if source == TEST else source
+
+
 def _cells(row: Result) -> dict[str, object]:
     column, subgroup = row.subgroup or (None, None)
-    source = TEST if row.source is None else f"external {TEST}" if row.source == TEST else row.source
     place: dict[str, object] = {
         "model": row.model,
-        "source": source,
+        "source": source_name(row.source),
         "column": column,
         "subgroup": subgroup,
         "class": row.of_class,

@@ -11,14 +11,14 @@ from capsnb.data import Dataset, split_rows
 from capsnb.evidence import TEST, TRAIN, VALIDATION, Card, External, Given, Probe, Run, Scored
 from capsnb.options import TRAINING, Options
 from capsnb.runtime.errors import InputError, check_counts, choose
-from capsnb.runtime.messages import option
+from capsnb.runtime.messages import listed, option, tell
 from capsnb.specs import AnyModel, Job, Json, OwnModel, RunSpec
 from capsnb.store import Store
 from capsnb.study.external import OtherSource, open_sources
 from capsnb.study.images import Images
 from capsnb.study.models import Entries, came_trained, model_entries, users_objects
 from capsnb.training import adapt, own
-from capsnb.training.identity import identify
+from capsnb.training.identity import check_the_layers_are_ours, identify
 from capsnb.training.job import is_done, missing_probes
 from capsnb.training.plans import Plan, network, why_not
 from capsnb.training.profiles import Profile
@@ -50,6 +50,7 @@ class Experiment:
     def __init__(self, options: Options, profile: Profile, store: Store, saved: Saved | None = None) -> None:
         models: Entries = dict(saved.models) if saved else model_entries(options.models)
         _check_that_all_apply(options, models)
+        check_the_layers_are_ours()
         self.options, self.store, self.objects = options, store, users_objects(models)
         self.computed: dict[Hashable, Any] = {}
         self.assessed = profile.name != "smoke"
@@ -67,6 +68,8 @@ class Experiment:
         self.plan = Plan(self.card, profile, specs, options, finished, probes)
         self.models = [model.name for model in self.plan.candidates("core")]
         self.given = self._given()
+        if not saved:
+            self._tell_what_is_reused()
 
     @property
     def data(self) -> Dataset | None:
@@ -126,6 +129,7 @@ class Experiment:
                 raise InputError(f"Give {option('workers')} or {option('scheduler')}, not both.")
         if not jobs:
             return
+        check_the_layers_are_ours()
         for model in (job.spec.model for job in jobs):
             if model.own and model.name not in self.objects:
                 raise InputError(f"The store lacks evidence on {model.name!r}. Pass that model to capsnb.report again.")
@@ -149,6 +153,12 @@ class Experiment:
         options = self.options.given(TRAINING) | {"store": str(self.store.folder)} | self.images.save(folder)
         models = [model.to_json() if model.own else model.name for model in self.plan.models]
         return {"options": options, "models": models, "sources": {one.name: one.probe for one in self.sources}}
+
+    def _tell_what_is_reused(self) -> None:
+        own = (job.spec for job in self.plan.jobs("core") if job.spec.model.own and not job.spec.model.pretrained)
+        if names := dict.fromkeys(spec.model.name for spec in own if is_done(Job(spec), self.store)):
+            again = f"To train again, give another {option('store')}."
+            tell(f"The code and the data of {listed(names)} are unchanged, so stored runs are used. {again}")
 
     def _run(self, job: Job) -> Run:
         run = self.store.run(job.spec.key)

@@ -146,7 +146,13 @@ class Study:
 
     @classmethod
     def from_parameters(cls, namespace: Mapping[str, Any]) -> "Study":
-        """The study that a notebook's parameter cell describes. Pass it `globals()`."""
+        """The study that a notebook's parameter cell describes. Pass it `globals()`.
+
+        From then on, a cell that lacks some evidence ends with one line on why, and the notebook goes on.
+        """
+        from capsnb.display.notes import stop_cells_gently
+
+        stop_cells_gently()
         parameters = from_namespace(namespace)
         if not building.page:
             watch_cells()

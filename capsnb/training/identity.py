@@ -69,6 +69,20 @@ def identify(name: str, model: UsersModel, images: np.ndarray, classes: int) -> 
         return replace(spec, fingerprint=uuid.uuid4().hex[:16])
 
 
+def check_the_layers_are_ours() -> None:
+    """A run is stored under its network's name and code, and neither shows a part of capsnb that was replaced."""
+    modules = [module for name, module in list(sys.modules.items()) if name.startswith("capsnb.nets")]
+    classes = {one for module in modules for one in vars(module).values() if inspect.isclass(one)}
+    owners: list[ModuleType | type] = [*modules, *(one for one in classes if one.__module__.startswith("capsnb."))]
+    for owner in owners:
+        for name, part in vars(owner).items():
+            if (inspect.isfunction(part) or inspect.isclass(part)) and not _is_library(_home(part)):
+                raise InputError(
+                    f"{owner.__name__}.{name} has been replaced, which would change capsnb's own networks too. Restart "
+                    "Python. Then give yours to a layer, as in RoutedCapsules(10, 16, squash=mine), or subclass one."
+                )
+
+
 def _content(model: UsersModel) -> object:
     """A function could do anything, such as load a file that has changed."""
     if is_keras(model) and not _has_own_code(model):

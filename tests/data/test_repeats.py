@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import precision_score, roc_auc_score
 
 from capsnb import InputError, Study
 from capsnb.reporting.data_files import write_data
@@ -106,3 +106,28 @@ def test_a_lucky_seed_doesn_t_make_an_architecture_better():
     tables = {"a": seeds((1.0, 1.0, 4.5)), "b": seeds((1.0, 1.0, 1.0), start=1)}
     gaps = Study(scores=tables).results(differences=True).dropna(subset="versus")
     assert len(gaps) == 5 and (gaps["value"] > 0.03).all() and (gaps["p_holm"] > 0.2).all()
+
+
+def test_each_model_s_folder_keeps_its_seeds_apart(tmp_path):
+    for name, count in {"caps": 3, "resnet": 2}.items():
+        for seed, own in seeds((1.0,) * count).groupby("seed"):
+            (folder := tmp_path / name / f"seed_{seed}").mkdir(parents=True)
+            own.drop(columns="seed").to_csv(folder / "preds.csv", index=False)
+    seeds().to_csv(tmp_path / "rival.csv", index=False)
+    study = Study(scores=sorted(tmp_path.rglob("*.csv")), repeat="files")
+    assert {name: len(runs) for name, runs in study.core().items()} == {"caps/preds": 3, "resnet/preds": 2, "rival": 3}
+
+
+def test_validation_rows_that_differ_are_left_out_and_a_column_of_models_is_refused():
+    own_rows = seeds(start=1).assign(id=range(3 * ROWS), split="validation")
+    assert_three_seeds(study := Study(scores=pd.concat([seeds().assign(split="test"), own_rows], ignore_index=True)))
+    assert "different validation rows" in " ".join(study.card.audit["warnings"])
+    with pytest.raises(InputError, match="'model' holds several models"):
+        Study(scores=pd.concat([seeds().assign(model="a"), seeds(start=1).assign(model="b")], ignore_index=True))
+
+
+def test_precision_is_the_mean_over_seeds():
+    table = seeds().assign(score=lambda own: own["score"] ** (1 + 2 * own["seed"]))
+    each = [precision_score(own["label"], own["score"] > 0.5) for _, own in table.groupby("seed")]
+    found = Study(scores=table).summary()["models"]["model"]["per_class"]["1"]["precision"]
+    assert found["low"] < found["value"] == pytest.approx(np.mean(each))

@@ -107,7 +107,7 @@ SAID_OF = {
     "the test rows chose the threshold.": "chosen",
     "referral threshold was the lowest that kept the errors, and one more, within 10%": "referred",
     "the test rows chose the referral threshold.": "referred",
-    "the test rows chose the best model.": "rivals",
+    "was chosen on the test rows.": "rivals",
     "best model, a, was chosen on the validation rows": "tuned-rivals",
     "The test rows chose nothing": "tuned tuned-rivals",
     "fitted on the validation rows": "tuned tuned-rivals",

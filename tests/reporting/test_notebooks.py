@@ -47,7 +47,7 @@ def test_a_working_copy_keeps_edits_and_has_no_evidence(tmp_path):
 def test_the_lab_names_the_remedy_when_its_widgets_would_not_draw(tmp_path, monkeypatch):
     monkeypatch.setattr(lab, "version", {"ipywidgets": "7.7.1", "jupyterlab_widgets": "3.0.17"}.get)
     with pytest.raises(InputError, match="pip install -U ipywidgets"):
-        lab.launch(tmp_path, [])
+        lab.launch(tmp_path, [], {})
 
 
 def test_a_student_gets_an_empty_cell_a_folded_solution_and_a_way_on():

@@ -1,6 +1,5 @@
 """Read the tables that the option `scores` names, with their truth and their other sources."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -20,8 +19,10 @@ from capsnb.data.tables.schema import MEANING
 from capsnb.evidence import Given
 from capsnb.options import DEFAULTS, NONE, Options
 from capsnb.runtime.errors import InputError
-from capsnb.runtime.messages import option
+from capsnb.runtime.messages import listed, option
 from capsnb.runtime.questions import with_one_question
+
+MOST_FOLDERS = 3  # in a model's name
 
 
 def read_tables(
@@ -61,8 +62,11 @@ def _read(
     whole = {name: joined(table, truth, options) if truth else (table, None) for name, table in tables.items()}
     every = [*(table for table, _ in whole.values()), *external.values()]
     seeds: dict[str, list[Model]] = {}
-    for file, name in repeats.models_of(whole, options).items():
+    models = repeats.models_of(whole, options)
+    for file, name in models.items():
         table, ids = whole[file]
+        if len(alike := [other for other in models if models[other] == name]) > 1:
+            table.notes.append(f"These are taken as the seeds of one model: {listed(alike)}.")
         asked = _for(table, every, options)
         for seed, own in repeats.by_seed(table, asked).items():
             seeds.setdefault(name, []).append(model := read_model(own, asked, ids))
@@ -115,13 +119,18 @@ def _named_tables(sources: Any) -> dict[str, Path | pd.DataFrame]:
 
 
 def _model_names(files: list[Path]) -> list[str]:
-    """Each file's stem, with its folder, its extension or a number where that alone tells two apart."""
-    names = [path.stem for path in files]
-    for longer in (
-        [f"{path.absolute().parent.name}/{path.stem}" for path in files],
+    """Each file's stem. Those that share one get folders, extensions or numbers, whichever parts them all."""
+    choices = [
+        *(
+            ["/".join(path.absolute().with_suffix("").parts[-depth:]) for path in files]
+            for depth in range(1, MOST_FOLDERS + 2)
+        ),
         [path.name for path in files],
         [f"{path.stem} ({number})" for number, path in enumerate(files, 1)],
-    ):
-        counts, others = Counter(names), Counter([*longer, *names])
-        names = [new if counts[old] > 1 and others[new] == 1 else old for old, new in zip(names, longer, strict=True)]
-    return names
+    ]
+
+    def name(at: int) -> str:
+        alike = [other for other, path in enumerate(files) if path.stem == files[at].stem]
+        return next(names[at] for names in choices if len({names[other] for other in alike}) == len(alike))
+
+    return list(map(name, range(len(files))))

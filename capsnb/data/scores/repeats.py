@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+import pandas as pd
 from natsort import natsorted
 
 from capsnb.data.names import identities
@@ -12,7 +13,7 @@ from capsnb.data.tables import headings
 from capsnb.data.tables.cells import Table
 from capsnb.data.tables.rows import rows_of
 from capsnb.data.tables.schema import MEANING, find_schema
-from capsnb.evidence import TEST
+from capsnb.evidence import TEST, VALIDATION
 from capsnb.options import NONE, Options
 from capsnb.runtime.errors import InputError
 from capsnb.runtime.messages import listed, option
@@ -21,12 +22,16 @@ from capsnb.runtime.questions import answer, question
 FILES = "files"  # in place of a column
 MOST_SEEDS = 100
 _A_SEEDS_NUMBER = re.compile(r"(^|[\W_]+)(seed|run|rep|repeat|trial)[\W_]?\d+|seed\d+", re.IGNORECASE)
-_ANY_LAST_NUMBER = re.compile(r"[\W_]*\d+(?!.*\d)\)?")
+_A_FOLDS_NUMBER = re.compile(r"fold[\W_]?\d+", re.IGNORECASE)
+_JOIN = "Join each model's files into one table, with a column `seed`"
+_ANY_LAST_NUMBER = re.compile(r"[\W_]*\d+(?!.*\d)(?!\))")
 
 
 def models_of(files: Iterable[str], options: Options) -> dict[str, str]:
     """For each file's name, the model that it is a seed of, or else that name."""
     own = {name: name for name in files}
+    if options.repeat != NONE and _grouped(own, _A_SEEDS_NUMBER) and _grouped(own, _A_FOLDS_NUMBER):
+        raise InputError(f"These files seem to be one for each seed and fold. {_JOIN}, and another `fold`.")
     if options.repeat == FILES:
         return _grouped(own, _A_SEEDS_NUMBER) or _grouped(own, _ANY_LAST_NUMBER) or _refuse_the_files(own)
     if options.repeat is None and (models := _grouped(own, _A_SEEDS_NUMBER)):
@@ -53,42 +58,52 @@ def by_seed(table: Table, options: Options) -> dict[str, Table]:
     if seeds.nunique() > MOST_SEEDS:
         raise InputError(f"{table.name}: {column!r} has more than {MOST_SEEDS} values, which is the limit for seeds.")
     notes = [*table.notes, f"Column {column!r} holds {seeds.nunique()} seeds of one model. Figures are their means."]
-    others = table.cells.drop(columns=column)
+    others, warnings = table.cells.drop(columns=column), table.warnings
+    if len(set(_cases(table, column, VALIDATION, options)[0].values())) > 1:
+        seeds = seeds.mask(_rows(table, column, options)["part"] == VALIDATION)
+        warnings = [*warnings, "The seeds have different validation rows, so those are left out."]
     return {
-        seed: Table(f"{table.name}, {column} {seed}", others[seeds == seed], True, [*notes], [*table.warnings])
-        for seed in natsorted(seeds.unique())
+        seed: Table(f"{table.name}, {column} {seed}", others[seeds == seed], True, [*notes], [*warnings])
+        for seed in natsorted(seeds.dropna().unique())
     }
 
 
 def _column(table: Table, options: Options) -> str | None:
-    if options.repeat:
-        return None if options.repeat in (NONE, FILES) else table.find(options.repeat)
+    if options.repeat and options.repeat != FILES:
+        return None if options.repeat == NONE else table.find(options.repeat)
     stated = {table.find(name) for name in (*options.given(*MEANING).values(), *(options.by or ()))}
     for name in (name for name in table.cells if headings.names(name, "repeat") and name not in stated):
         cells = table.cells[name]
         if cells.dtype.kind == "f" or not 1 < cells.nunique() <= MOST_SEEDS:
             continue
-        is_plain, has_ids, is_repeated = headings.rank("repeat", name) == 0, *_tests_the_same(table, name, options)
+        cases, has_ids = _cases(table, name, TEST, options)
+        is_plain, is_repeated = headings.rank("repeat", name) == 0, len(set(cases.values())) == 1
         if is_repeated and (is_plain or has_ids):
             return name
         if is_repeated:
             problem = f"{name!r} may number several trainings of one model, each scored on the same cases."
             raise table.ask(problem, answer(repeat=name), answer("to count every row as a case", repeat=NONE))
         if is_plain and not headings.names(name, "fold") and cells.str.contains(r"\d").all():
-            problem = f"the values of {name!r} don't hold the same test cases, so they can't be paired as seeds."
+            counts = listed(f"{seed}: {len(own):,}" for seed, own in cases.items())
+            problem = f"the values of {name!r} don't hold the same test cases, so they can't be paired as seeds. "
+            problem += f"Their counts of rows are {counts}."
+            problem += "" if has_ids else " If only the order differs, give the table a column `id` instead."
             as_folds = answer("if each has its own split", fold=name, repeat=NONE)
             raise table.ask(problem, as_folds, answer("to count every row as a case", repeat=NONE))
     return None
 
 
-def _tests_the_same(table: Table, column: str, options: Options) -> tuple[bool, bool]:
-    """Whether the rows have ids, and whether each value has the same test rows: by those, or by the labels in order."""
+def _rows(table: Table, column: str, options: Options) -> pd.DataFrame:
     rest = replace(table, cells=table.cells.drop(columns=column), notes=[], warnings=[])
-    frame = rows_of(rest, find_schema(rest, options)).of(TEST).frame
+    return rows_of(rest, find_schema(rest, options)).frame
+
+
+def _cases(table: Table, column: str, part: int, options: Options) -> tuple[dict[object, tuple[str, ...]], bool]:
+    """Each value's rows of a part: as their ids, or else as their labels in order. And whether they have ids."""
+    frame = _rows(table, column, options).query(f"part == {part}")
     has_ids = "id" in frame
-    cases = frame.assign(id=identities(frame["id"]))["id"] if has_ids else frame["label"]
-    each = {tuple(sorted(own) if has_ids else own) for _, own in cases.groupby(table.cells[column])}
-    return has_ids, len(each) == 1
+    each = (identities(frame["id"]) if has_ids else frame["label"]).groupby(table.cells[column])
+    return {seed: tuple(sorted(own) if has_ids else own) for seed, own in each}, has_ids
 
 
 def _grouped(names: Iterable[str], number: re.Pattern[str]) -> dict[str, str]:
@@ -101,4 +116,6 @@ def _grouped(names: Iterable[str], number: re.Pattern[str]) -> dict[str, str]:
 
 
 def _refuse_the_files(names: Mapping[str, str]) -> dict[str, str]:
-    raise InputError(f"{option('repeat', FILES)} needs files whose names differ only by a number, not {listed(names)}.")
+    raise InputError(
+        f"{option('repeat', FILES)} needs files whose names differ only by a number, not {listed(names)}. {_JOIN}."
+    )

@@ -146,6 +146,10 @@ def is_of_the_model(name: str) -> bool:
     return is_an_output or any(map(_MODEL_WORD.fullmatch, words_of(name)))
 
 
+def names_a_model(name: str) -> bool:
+    return bool(re.fullmatch(r"(model|arch|architecture|network|net|method|classifier)(name)?", heading(name)))
+
+
 def is_a_counter(name: str) -> bool:
     return bool(_COUNTER.fullmatch(heading(name)))
 

@@ -126,6 +126,8 @@ def without_copies(rows: Rows, options: Options) -> Rows:
     copies = again & cells.assign(**{column: frame["id"]}).duplicated()
     is_held = "group" in frame and lies_within(frame["id"], frame["group"])
     if (differing := again & ~copies).any() and not (is_held and "fold" in frame) and options.group != column:
+        for name in (name for name in cells if headings.names_a_model(name) and cells[name].nunique() > 1):
+            raise InputError(f"{rows.table.name}: {name!r} holds several models. Give each model a file of its own.")
         row = differing.idxmax()
         problem = f"the id {rows.frame['id'][row]!r} is repeated with other values, in row {row}. "
         answers = [answer("to count every row", id=NONE)]
