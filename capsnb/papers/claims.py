@@ -135,7 +135,7 @@ _SECTIONS = {
     "ablation": "at-full-width",
     "roc": "the-curves",
     "reconstruction": "on-the-leaves",
-    "size": "the-paper-s-networks",
+    "size": "the-two-networks-of-the-paper",
     "clusters": "the-maps",
     "saliency": "on-the-leaves",
     "transformations": "accuracy-against-magnitude",

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from capsnb.metrics.comparison import accuracy
+from capsnb.metrics.comparison import accuracy, difference
 from capsnb.papers import field
 from capsnb.papers.reference import book_study
 from capsnb.runtime.messages import joined
@@ -22,8 +22,9 @@ def highlights(claims: Iterable[Json] = ()) -> list[Highlight]:
     found = [
         (
             "Do capsules beat an ordinary network?",
-            f"On small photographs of diseased tomato leaves, two capsule networks get {right['di']} and "
-            f"{right['dr']} right. An ordinary convolutional network gets {right['cnnwp']}. With the paper's split, "
+            f"{_yes_or_no()} On small photographs of diseased tomato leaves, two capsule networks get "
+            f"{right['di']} and {right['dr']} right. "
+            f"An ordinary convolutional network gets {right['cnnwp']}. With the paper's split, "
             f"which puts photographs of one leaf on both sides, they get {joined(flattered.values())}.",
             "comparison",
         ),
@@ -39,6 +40,12 @@ def highlights(claims: Iterable[Json] = ()) -> list[Highlight]:
         tally = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common())
         found.append(("Do the papers' claims hold?", f"Of {verdicts.total()} claims, we find {tally}.", "claims"))
     return found
+
+
+def _yes_or_no() -> str:
+    """Yes only if some capsule network is ahead by more than luck."""
+    models = book_study("leakage").core()
+    return "Yes." if any(difference(models[name], models["cnnwp"]).low > 0 for name in ("di", "dr")) else "No."
 
 
 def _in_the_field() -> str:

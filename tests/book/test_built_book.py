@@ -7,6 +7,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlparse
 from urllib.request import url2pathname
 
+import numpy as np
 import pytest
 from bs4 import BeautifulSoup
 from playwright.sync_api import expect
@@ -14,6 +15,7 @@ from typer.testing import CliRunner
 
 from capsnb import methods
 from capsnb.cli import app
+from capsnb.nets import vectors
 from capsnb.reporting import builder
 from capsnb.runtime.book import book_folder, pages
 from capsnb.training.plans import STUDIES
@@ -98,6 +100,10 @@ def test_a_page_works_from_disk_on_a_phone(book, visit, check_explorers, name):
     assert bool(check_explorers(page)) == is_asked_for
     assert not page.locator(".capsnb-decision[hidden]").count()
     assert not page.get_by_text("Show the code").count() or name == "saliency"  # whose exercise hides its model
+    assert "at hand, so" not in page.inner_text("article")
+    if name in set(methods.__all__) - {"capsules", "insides", "several"}:
+        assert page.locator(".capsnb-short").bounding_box()["y"] < 450
+        assert page.locator("article img").first.bounding_box()["y"] < 800
     assert not page.faults
     page.set_viewport_size({"width": 1280, "height": 800})
     expect(page.get_by_text("Scroll sideways").locator("visible=true")).to_have_count(0)
@@ -152,6 +158,52 @@ def test_a_solution_is_folded_and_a_cell_of_the_matrix_shows_images(book, visit)
     assert "images from the outlined cell" in caption or "the mean image of the two classes" in caption
 
 
+def test_the_house_and_the_boat_are_routed_as_the_package_routes(book, visit):
+    page = visit((book / "capsules.html").as_uri(), viewport={"width": 390, "height": 800}, has_touch=True)
+    seen = set()
+
+    def answer():
+        state = json.loads(page.locator(".capsnb-house").get_attribute("data-state"))
+        parents, couplings = vectors.route(np.array([state["votes"]], "float32"), state["iterations"])
+        assert np.allclose(state["couplings"], couplings[-1][0], atol=1e-5)
+        assert np.allclose(state["lengths"], vectors.length(parents)[0], atol=1e-5)
+        assert str(state) not in seen
+        seen.add(str(state))
+        return page.locator("[data-part=answer]").inner_text()
+
+    assert "house" in answer()
+    for keys in ["Shift+ArrowRight"] * 6 + ["ArrowUp"] * 5 + ["ArrowRight"]:
+        page.get_by_role("application", name="The triangle").press(keys)
+    assert "boat" in answer() and page.url.endswith("capsules.html")
+    box, finger = (
+        page.get_by_role("application", name="The rectangle").bounding_box(),
+        page.context.new_cdp_session(page),
+    )
+    for kind, moved in (("touchStart", 10), ("touchMove", 50), ("touchMove", 120)):
+        points = [{"x": box["x"] + moved, "y": box["y"] + 10}]
+        finger.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+    finger.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    expect(page.locator("[data-part=answer]")).to_contain_text("neither")
+    answer()
+    page.get_by_label("Iterations").fill("9")
+    assert "neither" in answer() and not page.faults
+
+
+def test_the_half_hour_route_stays_free_of_code(book, visit):
+    page = visit((book / "route.html").as_uri())
+    for link in ("article a[href^='mistakes.html'], article a[href*='/mistakes.html']", ".prev-next-area a.right-next"):
+        page.locator(link).first.click()
+        page.wait_for_selector("body.capsnb-plain")
+        assert page.locator(".cell_input").count() and not page.locator("pre:visible").count()
+    page.wait_for_url("**/corruption.html?plain")
+
+
+def test_the_first_page_s_figures_are_on_the_pages_that_it_links_to(book):
+    for item in read(book / "index.html").select(".capsnb li:has(a)")[:2]:
+        figures, linked = re.findall(r"[\d.]+%", item.text), read(book / item.a["href"]).article.text
+        assert figures and all(figure in linked for figure in figures[:1]), item.text
+
+
 def test_the_contents_open_on_a_phone(book, visit):
     page = visit((book / "index.html").as_uri(), viewport={"width": 390, "height": 800})
     page.locator(".primary-toggle:visible").click()
@@ -162,7 +214,7 @@ def test_the_contents_open_on_a_phone(book, visit):
 def test_a_search_leads_to_the_term_and_the_term_to_its_section(book, visit):
     page = visit((book / "search.html").as_uri() + "?q=specificity")
     page.locator("#search-results a[href$='#term-specificity']").click()
-    assert page.locator("#term-specificity a").get_attribute("href") == "confusion.html#by-hand"
+    assert page.locator("#term-specificity a").get_attribute("href") == "confusion.html#misses-and-false-alarms"
     assert not page.faults
 
 

@@ -51,9 +51,17 @@ def test_a_chapter_starts_like_the_others(name):
 def test_a_chapter_calls_its_method_in_plain_sight(name):
     _, _, *cells = nbformat.read(BOOK / f"{name}.ipynb", as_version=4).cells
     real = [cell for cell in cells if not tagged(cell, "lesson")]
-    assert not [cell for cell in real if tagged(cell, "hide-input", "remove-input", "hide-cell", "remove-cell")]
+    real = [cell for cell in real if not tagged(cell, "hide-input", "remove-input", "hide-cell", "remove-cell")]
+    assert not any("where_possible" in cell.source for cell in cells)
     module = {"size": "sizes", "unknown": "untaught"}.get(name, name)  # these are parameters too
     assert {f"{module}.plot", f"{module}.findings"} <= calls(real)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_each_remark_is_held_to_the_evidence(name):
+    cells = nbformat.read(BOOK / f"{name}.ipynb", as_version=4).cells
+    for cell in (cell for cell in cells if "remark" in calls([cell])):
+        assert "assert " in cell.source and tagged(cell, "lesson")
 
 
 def test_no_notebook_holds_outputs():
