@@ -1,13 +1,17 @@
 import json
 import sys
+from pathlib import Path
 
 import nbformat
 import pytest
+from nbclient import NotebookClient
+from nbclient.exceptions import CellExecutionError
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
-from capsnb import InputError
-from capsnb.reporting import kernels, lab, pages
+from capsnb import InputError, Study
+from capsnb.reporting import chapters, kernels, lab, pages
 from capsnb.runtime.building import Page
+from capsnb.study import parameters
 
 
 def save(path, *cells):
@@ -77,3 +81,50 @@ def test_a_report_drops_code_and_logs_and_dead_links(tmp_path):
     ]
     assert cells[-1].metadata.tags == ["remove-input"]
     assert [output.text for output in cells[-1].outputs] == ["stdout"]
+
+
+def test_a_cell_that_lacks_evidence_ends_in_a_line_and_so_does_an_interruption(tmp_path):
+    cells = [
+        "from capsnb import MissingEvidence, Study\nstudy = Study.from_parameters({})",
+        "raise MissingEvidence('No <b>curves</b>.')\nprint('skipped')",
+        "print('went on')",
+        "raise KeyboardInterrupt",
+    ]
+    notebook = nbformat.read(save(tmp_path / "a.ipynb", *map(new_code_cell, cells)), as_version=4)
+    with pytest.raises(CellExecutionError):
+        NotebookClient(notebook).execute(env=chapters.environment(tmp_path))
+    _, missing, after, interrupted = ([one.get("data", one) for one in cell.outputs] for cell in notebook.cells)
+    assert [one["text/plain"] for one in missing] == ["No <b>curves</b>."] and "<b>" not in missing[0]["text/html"]
+    assert after[0]["text"] == "went on\n"
+    assert [one["text/plain"][:12] for one in interrupted] == ["Interrupted."]
+
+
+def run_the_opening(page, own="", folded=("", "")):
+    """The cells of parameters of a chapter in the lab, as a student edited them."""
+    _, options, yours, *_ = (cell.source for cell in lab.for_students(page).cells)
+    namespace = {"In": [options.replace(*folded, 1), f"{yours}\n{own}"], "Path": Path}
+    for cell in namespace["In"]:
+        exec(cell, namespace)
+    return Study.from_parameters(namespace)
+
+
+def test_the_lab_s_data_reaches_a_chapter_unless_it_names_its_own(tmp_path, monkeypatch):
+    for name in ("a", "b"):
+        (tmp_path / f"{name}.csv").write_text("label,predicted\ncat,cat\ndog,cat\n")
+    monkeypatch.setenv(parameters.TYPED_IN, str(tmp_path))
+    monkeypatch.setenv(parameters.LAB_DATA, json.dumps({"scores": ["a.csv"]}))
+    assert run_the_opening("roc").models == ["a"]
+    assert run_the_opening("roc", "scores = [Path('b.csv'), 'a.csv']").models == ["b", "a"]
+    assert run_the_opening("roc", folded=("scores = None", "scores = 'b.csv'")).models == ["b"]
+    with pytest.raises(InputError, match="parameter 'sensitivty'"):
+        run_the_opening("roc", "sensitivty = 0.9")
+    with pytest.raises(InputError, match="overwritten"):
+        run_the_opening("roc", "scores = 'a.csv'", folded=("scores = None", "scores = 'b.csv'"))
+    for page in ("build", "copies", "field"):
+        assert "brings its own data" in lab.for_students(page).cells[2].source
+
+
+def test_the_lab_s_api_page_is_plain_markdown(tmp_path):
+    lab.working_copy(tmp_path)
+    page = (tmp_path / "reference" / "api.md").read_text(encoding="utf-8")
+    assert "- `capsnb.Study`" in page and "- `capsnb.methods.roc`" in page and "eval-rst" not in page

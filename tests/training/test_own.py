@@ -5,8 +5,11 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from capsnb import InputError, Study
+from capsnb import InputError, Study, nets
 from capsnb.evidence import TEST
+
+# isort: split
+import keras
 
 
 def brightness(x):
@@ -102,3 +105,30 @@ capsnb.Study(sys.argv[1], "smoke", sys.argv[2], models=models, size=20, unseen="
 def test_unseen_images_that_werent_named_bring_a_question(open_study):
     with pytest.raises(InputError, match="Add --unseen all"):
         open_study(models={"mine": brightness}, unseen=None)
+
+
+def squashed_by(function):
+    def build(input_shape, n_classes):
+        layers = [nets.PrimaryCapsules(2, 4, 9, 8, squash=function), nets.RoutedCapsules(n_classes, 4, squash=function)]
+        return keras.Sequential([keras.Input(input_shape), *layers, nets.Lengths()])
+
+    return build
+
+
+def test_another_squash_is_used_and_is_another_network(open_study, capsys):
+    def capped(limit):
+        return lambda s: limit * nets.squash(s)
+
+    assert open_study(models={"mine": squashed_by(capped(0.5))}).core()["mine"][0].test.scores.max() < 0.5
+    assert open_study(models={"mine": squashed_by(capped(0.4))}).pending()
+    assert not open_study(models={"mine": squashed_by(capped(0.5))}).pending()
+    assert "stored runs are used" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("owner", "name"), [(nets.vectors, "squash"), (nets.RoutedCapsules, "combine")])
+def test_a_replaced_part_is_never_stored_as_ours(open_study, monkeypatch, owner, name):
+    study = open_study(models="dr")
+    monkeypatch.setattr(owner, name, lambda *given: given[-1])
+    for attempt in (study.core, lambda: open_study(models="dr")):
+        with pytest.raises(InputError, match=f"{name} has been replaced"):
+            attempt()
