@@ -46,7 +46,7 @@ for (const root of document.querySelectorAll(".capsnb-house[hidden]")) {
     const each = (drawn) => PARTS.flatMap((_, i) => WHOLES.map((_, j) => drawn(i, j))).join("");
     PARTS.forEach((name, i) => part(name).setAttribute("transform", placed(poses[i])));
     part("ghosts").innerHTML = each((i, j) =>
-      `<g transform="${placed(guesses[i][j])}" stroke="${TINTS[i]}" opacity="${0.2 + 0.8 * couplings[i][j]}">${outline(WHOLES[j])}</g>`);
+      `<g transform="${placed(guesses[i][j])} scale(${1.2 + 0.12 * i})" stroke="${TINTS[i]}" opacity="${0.2 + 0.8 * couplings[i][j]}">${outline(WHOLES[j])}</g>`);
     part("network").innerHTML =
       each((i, j) => `<path d="M${60 + 120 * i} 160L${60 + 120 * j} 92" stroke="${TINTS[i]}" stroke-width="${14 * couplings[i][j]}" opacity=".6"/>`) +
       each((i, j) => `<text x="${i == j ? 38 + 164 * i : 98 + 44 * i}" y="${i == j ? 132 : 164}">${couplings[i][j].toFixed(2)}</text>`) +

@@ -7,7 +7,8 @@ from capsnb.runtime.book import book_folder
 
 CAPTION = (
     "Drag a shape to move it, or its dot to turn it. Arrow keys move it too, and turn it with Shift. "
-    "Each dashed outline is one part's vote for a whole. The bands are the couplings: how each part shares itself out."
+    "Each part votes for a house and for a boat, in dashes of its colour, and votes agree where two outlines meet. "
+    "The bands are the couplings: how each part shares itself out."
 )
 
 

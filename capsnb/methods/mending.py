@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from capsnb.drawing import Where, captioned, colour, draw_band, label, number_table, one_panel, styled
-from capsnb.evidence import Evidence, Run
+from capsnb.evidence import Evidence
 from capsnb.metrics import Estimate, Measures, mean_interval
 from capsnb.metrics.mending import FEWEST_CASES, Mending, losses
 from capsnb.results import measured
@@ -49,7 +49,7 @@ def table(study: Evidence, model: str | None = None, of_class: str | None = None
         f"The risks of {name}, with 95% intervals. For the first two, lower is better.",
         f"The others are of “{study.titles[index]}”, and are 1 at best." if wanted else "",
         _where(mending),
-        "The map is of the first seed." if len(before.runs) > 1 else "",
+        "Each seed has its own map." if len(before.runs) > 1 else "",
         headings=OVERALL | OF_A_CLASS,
         formats=dict.fromkeys(OF_A_CLASS, ".2f"),
         sideways=True,
@@ -61,7 +61,7 @@ def plot(study: Evidence, ax: Where = None, *, model: str | None = None, of_clas
     """A class's calibration curve, before the map and after it."""
     name, before, after, mending = _before_and_after(study, model)
     index, (panels, panel) = class_to_show(study, before.runs[0], of_class), one_panel(ax, height=3.4)
-    for when, measures, tint in (("as it is", before, "#888888"), ("after the map", after, colour(name))):
+    for when, measures, tint in (("as it is", before, "#e69f00"), ("after the map", after, colour(name))):
         risks = measures.risks[index]
         stated = np.linspace(np.quantile(risks.risks[0], 0.002), np.quantile(risks.risks[0], 0.998), 80)
         draw_band(panel, stated, risks.curve(stated), tint, when)
@@ -86,14 +86,14 @@ def findings(study: Evidence) -> list[Finding]:
         Claim(
             f"map-helps-{name}",
             f"{name} gives better risks through a map",
-            {name: [mending.tried]},
-            _fall_in_log_loss(study.core()[name][0], mending.tried),
+            {name: study.core()[name]},
+            _fall_in_log_loss(*_before_and_after(study, name)[1:3]),
             measure="the fall in its log loss",
             unit="",
             architecture=False,
             otherwise=f"{name} gives worse risks through a map",
         )
-        for name, mending in _tried(study).items()
+        for name in _tried(study)
     ]
     return judge(study, STUDY, claims)
 
@@ -116,6 +116,6 @@ def _where(mending: Mending) -> str:
     return "Each fifth of the test rows gets its risks from a map that was fitted on the others."
 
 
-def _fall_in_log_loss(before: Run, after: Run) -> Estimate:
-    falls = losses(before.test, before.kind) - losses(after.test, after.kind)
-    return mean_interval(falls, groups=before.test.groups)
+def _fall_in_log_loss(before: Measures, after: Measures) -> Estimate:
+    was, now = (np.mean([losses(run.test, run.kind) for run in one.runs], 0) for one in (before, after))
+    return mean_interval(was - now, groups=before.tests[0].groups)

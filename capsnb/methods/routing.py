@@ -86,7 +86,7 @@ def replacement_table(study: Evidence) -> pd.DataFrame:
         rows,
         ["model", "couplings"],
         "With 95% intervals. If uniform or random couplings lose nothing, the votes alone carry the answer.",
-        "If swapped ones lose more, the couplings carry something about their own image.",
+        "If swapped ones lose more than uniform ones, the couplings carry something about their own image.",
         formats={"predictions_changed": ".1%", "accuracy_lost": ".1%"},
     )
 
@@ -115,7 +115,7 @@ def plot(study: Evidence, ax: Where = None) -> Figure:
     accuracies, gaps = _retrained(study)
     return captioned(
         draw_sweeps({"Test accuracy, %": accuracies, "Training less validation, points": gaps}, ax),
-        "Each dot is trained afresh, and leaves out a failed seed if another learned. A warning below names each.",
+        "Each dot is trained afresh, and leaves out a failed seed if another learned.",
         "Bands are 95% intervals for the choice of images.",
         "The dotted line marks the usual three iterations.",
         *left_out_notes(study.left_out(STUDY), of="some or all of this chapter"),

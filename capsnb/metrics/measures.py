@@ -245,8 +245,8 @@ class Measures:
 
     @cached_property
     def mended(self) -> "Measures | None":
-        """Those of the risks that the map gives, whether or not it was kept."""
-        return Measures([self.mending.tried]) if self.mending else None
+        """Those of the risks that the map gives, whether or not it was kept. Each seed has its own."""
+        return Measures([self.mending.tried, *(mend(run).tried for run in self.runs[1:])]) if self.mending else None
 
     @property
     def judge_of_labels(self) -> Run:

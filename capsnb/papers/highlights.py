@@ -53,7 +53,7 @@ def _in_the_field() -> str:
     lab, farm = ({name: accuracy(runs).value for name, runs in models.items()} for models in field.both_tests(study))
     best = max(lab, key=lab.__getitem__)
     return (
-        f"The best of {len(lab)} models gets {lab[best]:.0%} on leaves photographed in a lab, and {farm[best]:.0%} on "
-        f"photographs from fields. The others get {min(farm.values()):.0%} to "
+        f"Of {len(lab)} models, the best in the lab gets {lab[best]:.0%} on leaves photographed there, and "
+        f"{farm[best]:.0%} on photographs from fields. The others get {min(farm.values()):.0%} to "
         f"{max(value for name, value in farm.items() if name != best):.0%} there."
     )

@@ -120,6 +120,7 @@ def is_shown(study: Study, chapter: str) -> bool:
 
     def facts(one: Study) -> tuple[object, ...]:
         asked = one.options.given(CHECKS, "seeds", "folds", "epochs", "augment", "class_weights", "positive")
+        asked.pop("external", None)  # a saved study holds its other sources in another form
         return one.card.name, one.card.labels.tobytes(), one.card.parts.tobytes(), one.models, one.profile.name, asked
 
     return facts(study) == facts(shown_in(chapter).study)

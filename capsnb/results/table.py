@@ -128,7 +128,7 @@ def _of_model(study: Evidence, name: str, only: int | None = None) -> Iterator[R
 
 
 def _mended(own: Measures, classes: Sequence[str], only: int | None) -> Iterator[Result]:
-    """The first seed's risks after the map, on rows that it didn't see."""
+    """The risks after the map, on rows that it didn't see."""
     if (mended := own.mended) is None:
         return
     for name in MENDED:

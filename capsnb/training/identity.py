@@ -72,6 +72,7 @@ def identify(name: str, model: UsersModel, images: np.ndarray, classes: int) -> 
 def check_the_layers_are_ours() -> None:
     """A run is stored under its network's name and code, and neither shows a part of capsnb that was replaced."""
     modules = [module for name, module in list(sys.modules.items()) if name.startswith("capsnb.nets")]
+    modules = [module for module in modules if module.__name__ != "capsnb.nets.backend"]  # which holds no layer
     classes = {one for module in modules for one in vars(module).values() if inspect.isclass(one)}
     owners: list[ModuleType | type] = [*modules, *(one for one in classes if one.__module__.startswith("capsnb."))]
     for owner in owners:

@@ -88,6 +88,9 @@ def test_no_page_holds_this_machines_paths_or_widget_state(book):
 @pytest.mark.parametrize("name", pages())
 def test_a_page_works_from_disk_on_a_phone(book, visit, check_explorers, name):
     page = visit((book / f"{name}.html").as_uri(), viewport={"width": 390, "height": 800})
+    if name in set(methods.__all__) - {"capsules", "insides", "several"}:
+        assert page.locator(".capsnb-short").bounding_box()["y"] < 450
+        assert page.locator("article figure").first.bounding_box()["y"] < 800
     if maths := page.locator(".math").count():
         page.evaluate("MathJax.startup.promise")
         assert page.locator(".math:has(mjx-container)").count() == maths
@@ -101,9 +104,6 @@ def test_a_page_works_from_disk_on_a_phone(book, visit, check_explorers, name):
     assert not page.locator(".capsnb-decision[hidden]").count()
     assert not page.get_by_text("Show the code").count() or name == "saliency"  # whose exercise hides its model
     assert "at hand, so" not in page.inner_text("article")
-    if name in set(methods.__all__) - {"capsules", "insides", "several"}:
-        assert page.locator(".capsnb-short").bounding_box()["y"] < 450
-        assert page.locator("article img").first.bounding_box()["y"] < 800
     assert not page.faults
     page.set_viewport_size({"width": 1280, "height": 800})
     expect(page.get_by_text("Scroll sideways").locator("visible=true")).to_have_count(0)
@@ -115,6 +115,14 @@ def test_a_chapter_states_its_result_in_plain_names_and_ends_with_what_to_do(boo
     assert re.search(r"\d", article.select_one(".capsnb-short").text)
     assert article.select("h2")[-1].text.startswith("What to do")
     assert not re.search("Tomato___|nothing to report|p = 1", " ".join(one.text for one in article.select(".capsnb")))
+
+
+def test_the_build_shows_every_remark(book):
+    for name in methods.__all__:
+        source = (book_folder() / "book" / f"{name}.ipynb").read_text(encoding="utf-8")
+        shown = " ".join(read(book / f"{name}.html").article.text.split())
+        for opening in re.findall(r'remark\(f?\\"\\"\\"\\n",\s+" +((?:[A-Za-z]+ ){3})', source):
+            assert opening in shown, name
 
 
 def test_every_page_works_from_disk_in_firefox(book, firefox):
@@ -155,7 +163,7 @@ def test_a_solution_is_folded_and_a_cell_of_the_matrix_shows_images(book, visit)
     page.get_by_text("Show the solution").click()
     assert answer.is_visible()
     caption = page.locator(".capsnb-explorer figcaption").inner_text()
-    assert "images from the outlined cell" in caption or "the mean image of the two classes" in caption
+    assert "images from the outlined cell" in caption or "mean image of each of the two classes" in caption
 
 
 def test_the_house_and_the_boat_are_routed_as_the_package_routes(book, visit):
@@ -194,7 +202,7 @@ def test_the_half_hour_route_stays_free_of_code(book, visit):
     for link in ("article a[href^='mistakes.html'], article a[href*='/mistakes.html']", ".prev-next-area a.right-next"):
         page.locator(link).first.click()
         page.wait_for_selector("body.capsnb-plain")
-        assert page.locator(".cell_input").count() and not page.locator("pre:visible").count()
+        assert page.locator(".cell_input").count() and not page.locator(".cell_input:visible").count()
     page.wait_for_url("**/corruption.html?plain")
 
 

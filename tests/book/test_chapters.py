@@ -30,7 +30,8 @@ def test_the_contents_list_every_page():
 def calls(cells):
     """The names of the functions that these cells call. Comments and strings don't count."""
     trees = (ast.parse(cell.source) for cell in cells if cell.cell_type == "code")
-    return {ast.unparse(node.func) for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Call)}
+    made = [node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Call)]
+    return {ast.unparse(node.args[0] if ast.unparse(node.func) == "show_each" else node.func) for node in made}
 
 
 def tagged(cell, *tags):

@@ -53,11 +53,14 @@ def test_any_column_can_be_named_and_none_counts_every_row():
 def test_what_may_not_be_seeds_is_asked_about():
     with pytest.raises(InputError, match="--repeat run"):
         Study(scores=seeds(column="run").drop(columns="id"))
-    own_splits = seeds().assign(id=range(3 * ROWS))
-    with pytest.raises(InputError, match="--fold seed --repeat none if each has its own split"):
+    own_splits = seeds().groupby("seed").sample(150, random_state=0).reset_index(drop=True)
+    with pytest.raises(InputError, match="--fold seed --repeat none --group id if each has its own split"):
         Study(scores=own_splits)
-    assert Study(scores=own_splits, fold="seed", repeat="none").summary()["models"]["model"]["folds"]["folds"] == 3
-    with pytest.raises(InputError, match=r"seed 0, row 0.*has no match"):
+    assert (
+        Study(scores=own_splits, fold="seed", repeat="none", group="id").summary()["models"]["model"]["folds"]["folds"]
+        == 3
+    )
+    with pytest.raises(InputError, match=r"seed \d, row .*has no match"):
         Study(scores=own_splits, repeat="seed")
 
 

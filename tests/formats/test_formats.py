@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 import capsnb
+from capsnb.methods import chapters_of
 
 # Sentences, the ends of intervals and the calibration of unscaled lengths. Values, counts and verdicts never change.
 CORRECTED = r"\.(text|notes|warnings|low|high)$|\.calibration\.(ece|brier)\."
@@ -53,6 +54,13 @@ def test_a_store_opens_whole_and_gives_the_same_summary(old):
     then["findings"], now["findings"] = ({found["id"]: found for found in one["findings"]} for one in (then, now))
     are_checks_now = "weak-class|beats-majority|overfits|calibrated"
     then["findings"] = {id: found for id, found in then["findings"].items() if not re.match(are_checks_now, id)}
+    untested = {
+        one.id: one.to_json()
+        for chapter in chapters_of(["core"])
+        for one in study.findings(chapter)
+        if not one.is_an_answer
+    }
+    now["findings"] |= untested  # which a summary no longer lists
     assert_within(then, now)
 
 

@@ -76,8 +76,8 @@ def test_more_images_settle_a_comparison():
 
 
 def test_a_figure_names_its_images_on_a_page_and_never_a_file_of_scores():
-    assert caption_of(confusion.plot(Study())).startswith("Data: digits. Look for")
-    assert caption_of(confusion.plot(Study.from_arrays([0, 1], [0, 1]))).startswith("Look for")
+    assert caption_of(confusion.plot(Study())).startswith("Data: digits. Each cell")
+    assert caption_of(confusion.plot(Study.from_arrays([0, 1], [0, 1]))).startswith("Each cell")
 
 
 def test_a_chapters_answer_has_its_figures():

@@ -104,7 +104,9 @@ def test_several_models_share_a_roc_panel_whose_areas_are_those_of_the_table():
     roc.plot(study, ax)
     areas = [np.trapezoid(*line.get_xydata().T[::-1]) for line in ax.lines[1:]]
     assert areas == pytest.approx(list(roc.table(study)["roc_auc"]), abs=0.003)
-    assert [text.get_text() for text in ax.get_legend().texts] == [r"\$a_b\$", "other"]
+    assert [text.get_text() for text in ax.get_legend().texts] == [
+        f"{name}: {area:.3f}" for name, area in zip([r"\$a_b\$", "other"], roc.table(study)["roc_auc"], strict=True)
+    ]
 
 
 def test_each_panel_can_have_its_own_axes():

@@ -30,6 +30,7 @@ def test_each_measure_has_one_row():
 
     right = {name: (risk[:, 0] > 0.5) == HAS[:, 0] for name, risk in RISKS.items()}
     more = study.results(folds=True, differences=True).query("model == 'weak' and measure == 'accuracy'")
+    more = more[more["class"].isna()]
     assert more.dropna(subset="fold").value.tolist() == pytest.approx([right["weak"][at::5].mean() for at in range(5)])
     (gap,) = more.dropna(subset="versus").itertuples()
     wins, losses = np.sum(right["weak"] > right["strong"]), np.sum(right["weak"] < right["strong"])

@@ -83,14 +83,22 @@ def _column(table: Table, options: Options) -> str | None:
         if is_repeated:
             problem = f"{name!r} may number several trainings of one model, each scored on the same cases."
             raise table.ask(problem, answer(repeat=name), answer("to count every row as a case", repeat=NONE))
-        if is_plain and not headings.names(name, "fold") and cells.str.contains(r"\d").all():
+        if is_plain and not headings.names(name, "fold") and _may_overlap(list(cases.values()), has_ids):
             counts = listed(f"{seed}: {len(own):,}" for seed, own in cases.items())
             problem = f"the values of {name!r} don't hold the same test cases, so they can't be paired as seeds. "
             problem += f"Their counts of rows are {counts}."
             problem += "" if has_ids else " If only the order differs, give the table a column `id` instead."
-            as_folds = answer("if each has its own split", fold=name, repeat=NONE)
+            roles = find_schema(table, options).roles
+            groups = {"group": roles["id"]} if has_ids and "group" not in roles else {}
+            as_folds = answer("if each has its own split", fold=name, repeat=NONE, **groups)
             raise table.ask(problem, as_folds, answer("to count every row as a case", repeat=NONE))
     return None
+
+
+def _may_overlap(cases: list[tuple[str, ...]], has_ids: bool) -> bool:
+    """Whether pooling them could count a case twice. Without ids, seeds would at least be about as long."""
+    sizes = list(map(len, cases))
+    return len(set().union(*cases)) < sum(len(set(own)) for own in cases) if has_ids else min(sizes) > 0.8 * max(sizes)
 
 
 def _rows(table: Table, column: str, options: Options) -> pd.DataFrame:
