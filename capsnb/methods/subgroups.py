@@ -165,7 +165,7 @@ def plot_sources(study: Evidence, ax: Where = None, *, model: str | None = None)
     notes = [f"{name}: {note}" for name, source in study.external().items() for note in source.notes]
     return captioned(
         draw_by_class(sources, study.classes, {"sensitivity": f"Share of the class that {label(model)} finds"}, ax),
-        "Does every class fall, or only some? A class with no dot has no rows in that source.",
+        "Each class in each source, with 95% intervals. A class with no dot has no rows in that source.",
         title=f"Sensitivity by source, for {model}",
         warnings=notes,
         of=study,

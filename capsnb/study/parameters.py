@@ -23,7 +23,10 @@ def from_namespace(namespace: Mapping[str, Any]) -> dict[str, Any]:
 
     Those cells are the lab's, papermill's, and any that sets `dataset`. papermill only warns of a misspelt parameter.
     """
-    cells = [cell for cell in namespace.get("In", ()) if _is_of_parameters(cell)]
+    history = list(namespace.get("In", ()))
+    cells = list(filter(_is_of_parameters, history))
+    if len(history) > 2 and _assigned(history[-3]).keys() >= ABOUT.keys() and history[-2] not in cells:
+        cells.append(f"{YOUR_OPTIONS}\n{history[-2]}")  # the lab's cell, which has lost its first line
     latest = {cell.partition("\n")[0]: _assigned(cell) for cell in cells}  # a cell that was mended no longer counts
     declared = {name for names in latest.values() for name in names}
     for top, names in latest.items():

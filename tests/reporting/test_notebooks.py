@@ -7,8 +7,11 @@ import pytest
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
+from typer.testing import CliRunner
 
 from capsnb import InputError, Study
+from capsnb.cli import app
+from capsnb.options import parameter_cell
 from capsnb.reporting import chapters, kernels, lab, pages
 from capsnb.runtime.building import Page
 from capsnb.study import parameters
@@ -118,6 +121,10 @@ def test_the_lab_s_data_reaches_a_chapter_unless_it_names_its_own(tmp_path, monk
     assert run_the_opening("roc", folded=("scores = None", "scores = 'b.csv'")).models == ["b"]
     with pytest.raises(InputError, match="parameter 'sensitivty'"):
         run_the_opening("roc", "sensitivty = 0.9")
+    with pytest.raises(InputError, match="parameter 'scroes'"):
+        Study.from_parameters(
+            {"In": [parameter_cell(), "scroes = 'a.csv'", "study = Study.from_parameters(globals())"]}
+        )
     with pytest.raises(InputError, match="overwritten"):
         run_the_opening("roc", "scores = 'a.csv'", folded=("scores = None", "scores = 'b.csv'"))
     for page in ("build", "copies", "field"):
@@ -128,3 +135,12 @@ def test_the_lab_s_api_page_is_plain_markdown(tmp_path):
     lab.working_copy(tmp_path)
     page = (tmp_path / "reference" / "api.md").read_text(encoding="utf-8")
     assert "- `capsnb.Study`" in page and "- `capsnb.methods.roc`" in page and "eval-rst" not in page
+
+
+def test_the_command_tells_its_own_options_from_jupyterlab_s(tmp_path, monkeypatch):
+    (table := tmp_path / "a.csv").touch()
+    monkeypatch.setattr(lab, "launch", lambda *given: launched.append(given))
+    launched = []
+    CliRunner().invoke(app, ["lab", str(tmp_path), "--scores", str(table), "--no-browser"], catch_exceptions=False)
+    assert launched == [(tmp_path, ["--no-browser"], {"scores": [str(table)]})]
+    assert CliRunner().invoke(app, ["lab", "--data", "no such folder"]).exit_code and len(launched) == 1
