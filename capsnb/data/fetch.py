@@ -39,14 +39,14 @@ def _download(name: str) -> Path:
     """Both libraries keep a finished download, and never take a broken one for finished."""
     named = NAMED[name]
     try:
-        if named.sha256 is None:
+        if named.checksum is None:
             import kagglehub
 
             return Path(kagglehub.dataset_download(named.address))
         import pooch
 
         pooch.get_logger().setLevel("WARNING")
-        files = {"registry": {name: named.sha256}, "urls": {name: named.address}}
+        files = {"registry": {name: named.checksum}, "urls": {name: named.address}}
         downloads = pooch.create(cache_folder() / "downloads", "", retry_if_failed=RETRIES, **files)
         downloader = pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), timeout=TIME_OUT)
         return Path(downloads.fetch(name, downloader=downloader))

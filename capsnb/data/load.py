@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from capsnb.data.dataset import Dataset, check_classes, from_arrays, in_order
+from capsnb.data.fetch import fetch
 from capsnb.data.images.originals import Originals
 from capsnb.data.images.pixels import Size, conform, scaled_shape
 from capsnb.data.images.scale import UNSETTLED, Scale
@@ -16,7 +17,7 @@ from capsnb.data.npz import from_stored, read_arrays
 from capsnb.data.tables.schema import names_a_table
 from capsnb.options import DEFAULTS, FILES, NONE, Options, takes
 from capsnb.runtime.errors import InputError
-from capsnb.runtime.messages import option
+from capsnb.runtime.messages import option, tell
 
 Source = Dataset | str | Path | tuple  # a data set, a name, a path, (x, y) or (x, y, class_names)
 Shape = tuple[int, ...] | Callable[[tuple[int, ...]], tuple[int, ...]]
@@ -127,11 +128,19 @@ def _is_name(source: str | Path) -> bool:
 def _named(name: str) -> Dataset:
     if name == "digits":
         return digits()
-    path = named_path(name)
+    path, named = named_path(name), NAMED[name]
+    if not path.is_file() and named.is_small and not Path(name).is_dir():
+        tell(f"Fetching {name} from {named.address}, into {path.parent}.")
+        fetch(name)
     if not path.is_file():
         other = f"For the folder here, write ./{name}" if Path(name).is_dir() else "Or set CAPSNB_DATA to its folder."
         raise MissingData(f"{name}.npz isn't in {path.parent}. Get it with `capsnb data fetch {name}`. {other}")
-    return replace(from_stored(path, read_arrays(path)), name=name, credit=NAMED[name].credit)
+    data = from_stored(path, read_arrays(path))
+    if named.classes and len(named.classes) != len(data.class_names):
+        raise InputError(
+            f"{path} hasn't the {len(named.classes)} classes of {name}. Get it with `capsnb data fetch {name}`."
+        )
+    return replace(data, name=name, credit=named.credit, class_names=list(named.classes or data.class_names))
 
 
 def _existing(source: str | Path) -> Path:

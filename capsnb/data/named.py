@@ -23,9 +23,18 @@ class Named:
     holds: str
     credit: str
     address: str = ""
-    sha256: str | None = None  # with none, the address is a data set's on Kaggle
+    checksum: str | None = None  # SHA-256, unless it names another kind. With none, the address is one on Kaggle.
     only: str = ""  # what the names of the wanted files hold, in an archive that has others too
     prefix: str = ""  # dropped from the classes' names
+    classes: tuple[str, ...] = ()  # for a file that only numbers them
+    is_small: bool = False  # so it is fetched when it is first named, and its copies are kept together as a user's are
+
+
+def _medmnist(name: str, holds: str, makers: str, md5: str, *classes: str, licence: str = "CC BY 4.0") -> Named:
+    """With the address, the checksum and the order of classes that Yang and others publish."""
+    address = f"https://zenodo.org/records/10519652/files/{name}.npz"
+    credit = f"{makers}, in MedMNIST by Yang et al. 2023; {licence}"
+    return Named(holds, credit, address, f"md5:{md5}", classes=classes, is_small=True)
 
 
 NAMED = {
@@ -62,6 +71,43 @@ NAMED = {
         "EMNIST, by Cohen et al. 2017",
         "https://biometrics.nist.gov/cs_links/EMNIST/gzip.zip",
         "fb9bb67e33772a9cc0b895e4ecf36d2cf35be8b709693c3564cea2a019fcda8e",
+    ),
+    "breastmnist": _medmnist(
+        "breastmnist",
+        "780 breast ultrasound images",
+        "Al-Dhabyani et al. 2020",
+        "750601b1f35ba3300ea97c75c52ff8f6",
+        *("malignant", "normal or benign"),
+    ),
+    "pneumoniamnist": _medmnist(
+        "pneumoniamnist",
+        "5,856 children's chest X-rays",
+        "Kermany et al. 2018",
+        "28209eda62fecd6e6a2d98b1501bb15f",
+        *("normal", "pneumonia"),
+    ),
+    "retinamnist": _medmnist(
+        "retinamnist",
+        "1,600 retinas in 5 grades of diabetic retinopathy",
+        "DeepDRiD, by Liu et al. 2022",
+        "bd4c0672f1bba3e3a89f0e4e876791e4",
+    ),
+    "dermamnist": _medmnist(
+        "dermamnist",
+        "10,015 skin lesions in 7 classes",
+        "HAM10000, by Tschandl et al. 2018",
+        "0744692d530f8e62ec473284d019b0c7",
+        *("actinic keratosis", "basal cell carcinoma", "benign keratosis", "dermatofibroma", "melanoma"),
+        *("melanocytic nevus", "vascular lesion"),
+        licence="CC BY-NC 4.0",
+    ),
+    "bloodmnist": _medmnist(
+        "bloodmnist",
+        "17,092 blood cells in 8 classes",
+        "Acevedo et al. 2020",
+        "7053d0359d879ad8a5505303e11de1dc",
+        *("basophil", "eosinophil", "erythroblast", "immature granulocyte", "lymphocyte", "monocyte"),
+        *("neutrophil", "platelet"),
     ),
 }
 

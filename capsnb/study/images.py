@@ -120,8 +120,9 @@ class Images:
             data = read(None)  # so that small images aren't enlarged
         data = of_taught_classes(data, taught, in_that_order=bool(self.options.classes or frozen)) if taught else data
         data = mark_unseen(data, self.options.unseen, trained) if self._marks_unseen else data
-        is_named = isinstance(self.options.dataset, str) and (self.book_name or self.options.dataset in NAMED)
-        return data if is_named or data.credit else with_copies(data, joined=self.options.split != "image")
+        known = NAMED.get(self.options.dataset) if isinstance(self.options.dataset, str) else None
+        is_left_as_it_is = not known.is_small if known else self.book_name or data.credit
+        return data if is_left_as_it_is else with_copies(data, joined=self.options.split != "image")
 
     def _stored_card(self, name: str, cards: Iterable[Card]) -> Card | None:
         """A named set's card. As with the images themselves, the split is by group unless another is asked for."""

@@ -88,8 +88,8 @@ def test_no_page_holds_this_machines_paths_or_widget_state(book):
 @pytest.mark.parametrize("name", pages())
 def test_a_page_works_from_disk_on_a_phone(book, visit, check_explorers, name):
     page = visit((book / f"{name}.html").as_uri(), viewport={"width": 390, "height": 800})
-    if name in set(methods.__all__) - {"capsules", "insides", "several"}:
-        assert page.locator(".capsnb-short").bounding_box()["y"] < 450
+    if name in set(methods.__all__):
+        assert name in ("capsules", "insides", "several") or page.locator(".capsnb-short").bounding_box()["y"] < 450
         assert page.locator("article figure").first.bounding_box()["y"] < 800
     if maths := page.locator(".math").count():
         page.evaluate("MathJax.startup.promise")

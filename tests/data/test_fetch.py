@@ -54,7 +54,7 @@ def serve(tmp_path, monkeypatch):
     def offer(name, path, packing=None):
         path = Path(shutil.make_archive(path, packing, path)) if packing else path
         address, digest = f"http://127.0.0.1:{server.server_port}/{path.name}", hashlib.sha256(path.read_bytes())
-        monkeypatch.setitem(NAMED, name, replace(NAMED[name], address=address, sha256=digest.hexdigest()))
+        monkeypatch.setitem(NAMED, name, replace(NAMED[name], address=address, checksum=digest.hexdigest()))
 
     yield offer
     server.shutdown()
@@ -150,3 +150,20 @@ def test_a_failed_download_leaves_nothing(serve, tmp_path, fault, message):
     with pytest.raises(InputError, match=message):
         fetch("mnist")
     assert not [file for file in (tmp_path / "cache").rglob("*") if file.is_file()]
+
+
+def test_a_medmnist_set_is_fetched_when_it_is_named_and_gets_its_classes(serve, tmp_path, monkeypatch):
+    labels = np.array([[0], [1]] * 3)
+    parts = {"train": slice(2), "val": slice(2, 4), "test": slice(4, 6)}
+    arrays = {
+        f"{part}_{kind}": given[some]
+        for part, some in parts.items()
+        for kind, given in (("images", GREY), ("labels", labels))
+    }
+    np.savez(tmp_path / "b.npz", **arrays)
+    serve("breastmnist", tmp_path / "b.npz")
+    md5 = hashlib.md5((tmp_path / "b.npz").read_bytes()).hexdigest()
+    monkeypatch.setitem(NAMED, "breastmnist", replace(NAMED["breastmnist"], checksum=f"md5:{md5}"))
+    data = load_dataset("breastmnist", None)
+    assert [data.class_names[label] for label in data.y[:2]] == ["malignant", "normal or benign"]
+    assert np.bincount(data.split).tolist() == [2, 2, 2]
