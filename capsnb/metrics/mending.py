@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import log_expit, softmax
+from threadpoolctl import threadpool_limits
 
 from capsnb.evidence import RiskMap, Run, Scored
 from capsnb.metrics.calibration import MOST_ROWS, fit_temperature, log_probabilities
@@ -32,9 +33,10 @@ class Mending:
 def mend(run: Run) -> Mending:
     """Everything is settled on the validation rows. With none, the test rows take turns."""
     chooser = (run.validation if has_validation(run) else None) or run.test
-    risk_map, unseen = fit_map(chooser, run.kind), np.empty(chooser.scores.shape)
-    for others, mask in left_out_in_turn(chooser, PARTS):
-        unseen[mask] = mapped(chooser.scores[mask], run.kind, fit_map(others, run.kind))
+    with threadpool_limits(1):  # for so few parameters, NumPy's threads and SciPy's only get in each other's way
+        risk_map, unseen = fit_map(chooser, run.kind), np.empty(chooser.scores.shape)
+        for others, mask in left_out_in_turn(chooser, PARTS):
+            unseen[mask] = mapped(chooser.scores[mask], run.kind, fit_map(others, run.kind))
     helps = losses(replace(chooser, scores=unseen), "probabilities").mean() < losses(chooser, run.kind).mean()
     risks = unseen if chooser is run.test else mapped(run.test.scores, run.kind, risk_map)
     return Mending(

@@ -108,7 +108,7 @@ class Risks:
         trials = size.doubted(min(size.rows, rows * worth), errors=worth * fits[0].information)
         error = sqrt(assumed * rows / trials)
         # A variance that comes mostly from a few rows or groups is only as sure as those few.
-        influential = np.square(influence).sum() ** 2 / max(np.power(influence, 4).sum(), 1e-300)
+        influential = np.square(influence).sum() ** 2 / max(np.square(np.square(influence)).sum(), 1e-300)
         quantile = Size(size.rows, min(size.groups, influential + 1)).quantile
 
         def ends(alpha: float) -> tuple[float, float]:

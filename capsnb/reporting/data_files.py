@@ -108,5 +108,8 @@ def _stacked(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
 
 
 def _write(frame: pd.DataFrame, path: Path) -> None:
-    safe = frame.map(lambda cell: as_text(cell) if isinstance(cell, str) else cell).rename(columns=as_text)
-    safe.to_csv(path, index=False, encoding="utf-8-sig")
+    texts = {cell for _, cells in frame.items() for cell in cells.unique() if isinstance(cell, str)}
+    formulas = {cell: safe for cell in texts if (safe := as_text(cell)) != cell}
+    (frame.replace(formulas) if formulas else frame).rename(columns=as_text).to_csv(
+        path, index=False, encoding="utf-8-sig"
+    )

@@ -25,6 +25,7 @@ from capsnb.runtime.errors import InputError
 from capsnb.runtime.messages import option
 from capsnb.runtime.questions import Answer, Question, question
 
+_FORMULA = re.compile(r"'*\s*[=+\-@]")
 _POINTER = b"version https://git-lfs"
 CHUNK_CELLS = 250_000  # so that a long table is never in memory as text
 # As pandas, NumPy and PyTorch write a row of scores into one cell
@@ -97,7 +98,7 @@ def from_frame(name: str, frame: pd.DataFrame, options: Options = DEFAULTS) -> T
 
 def as_text(cell: str) -> str:
     """Put an apostrophe before text that a spreadsheet would run as a formula. `read_table` takes it off again."""
-    return f"'{cell}" if re.match(r"'*\s*[=+\-@]", cell) and not re.fullmatch(r"-[\d.]+", cell) else cell
+    return f"'{cell}" if _FORMULA.match(cell) and not re.fullmatch(r"-[\d.]+", cell) else cell
 
 
 def _stated(options: Options) -> set[str]:
