@@ -21,7 +21,7 @@ from capsnb.data.scores import write_scores
 from capsnb.runtime.book import book_folder
 from capsnb.runtime.settings import processor
 
-RELEASE = "540030d"
+RELEASE = "8fdf670"
 ONLY_THE_RELEASE_NEEDS = ["pillow-heif==1.9.0"]
 COMMANDS = {
     "scores": ["report", "--scores", "{work}/scores.csv", "--out", "{fresh}/out"],
