@@ -49,7 +49,11 @@ PARTS = {
     "capture": Part("mnist", ("capture",)),
     "imbalance": Part("letters", ("imbalance",), partial="enough letters for half the paper's counts"),
 }
-ON_DIGITS = ("mistakes", "several", "reconstruction", "saliency")  # chapters that need images, which tomato lacks
+# Chapters that need images, which the book lacks for tomato. The last two bring their own networks.
+ON_DIGITS = dict.fromkeys(("mistakes", "reconstruction", "saliency"), examples.NETWORKS) | {
+    "several": "",
+    "insides": "",
+}
 # Test accuracies in Mensah and Ayidzoe 2022
 PUBLISHED = {"tomato": {"di": 0.9303, "dr": 0.9055}, "covid": {"di": 0.8917}, "cifar10": {"di": 0.7658, "dr": 0.6721}}
 
@@ -106,7 +110,7 @@ def shown_in(chapter: str) -> Shown:
         return Shown(examples.study(name, **options), examples.EXAMPLES[name].setting)
     if chapter in ON_DIGITS:
         return Shown(
-            Study(), f"Measured on handwritten digits. The data: {NAMED['digits'].credit}. {examples.NETWORKS}"
+            Study(), f"Measured on handwritten digits. The data: {NAMED['digits'].credit}. {ON_DIGITS[chapter]}"
         )
     if chapter in field.CHAPTERS:
         return Shown(field.book_study(), field.SETTING)

@@ -41,7 +41,8 @@ def from_namespace(namespace: Mapping[str, Any]) -> dict[str, Any]:
         and name in (declared or ABOUT)
         and (name, namespace[name]) != ("size", ABOUT["size"].default)
     }
-    return asked | _from_the_lab(asked)
+    names_its_data = any("dataset" in names for top, names in latest.items() if top.startswith(YOUR_OPTIONS))
+    return asked if names_its_data else asked | _from_the_lab(asked)
 
 
 def _is_of_parameters(cell: str) -> bool:

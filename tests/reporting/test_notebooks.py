@@ -117,6 +117,7 @@ def test_the_lab_s_data_reaches_a_chapter_unless_it_names_its_own(tmp_path, monk
     monkeypatch.setenv(parameters.TYPED_IN, str(tmp_path))
     monkeypatch.setenv(parameters.LAB_DATA, json.dumps({"scores": ["a.csv"]}))
     assert run_the_opening("roc").models == ["a"]
+    assert run_the_opening("roc", "dataset = 'digits'").card.name == "digits"
     assert run_the_opening("roc", "scores = [Path('b.csv'), 'a.csv']").models == ["b", "a"]
     assert run_the_opening("roc", folded=("scores = None", "scores = 'b.csv'")).models == ["b"]
     with pytest.raises(InputError, match="parameter 'sensitivty'"):
