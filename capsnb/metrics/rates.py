@@ -43,10 +43,12 @@ class Errors:
         self._own = by_unit(labels, True)
         self._all = self._own.sum(0)
         self._missed = np.mean([by_unit(labels, ~seed.correct) for seed in seeds], 0)
-        self._false = np.mean([by_unit(seed.predicted, ~seed.correct) for seed in seeds], 0)
+        false = [by_unit(seed.predicted, ~seed.correct) for seed in seeds]
+        self._false = np.mean(false, 0)
         self._false_by_seed = [
-            ratio(by_unit(seed.predicted, ~seed.correct).sum(1), by_unit(seed.predicted, True).sum(1))
-            for seed in (seeds if len(seeds) > 1 else ())
+            ratio(own.sum(1), by_unit(seed.predicted, True).sum(1))
+            for own, seed in zip(false, seeds, strict=True)
+            if len(seeds) > 1
         ]
 
     def wrong(self) -> Share:

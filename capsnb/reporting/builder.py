@@ -13,8 +13,8 @@ from capsnb.data.load import Source
 from capsnb.display.outputs import findings_html
 from capsnb.options import EVERY_SECTION
 from capsnb.reporting import checklist, finding_page, first_page, folder, handout, kernels, site
-from capsnb.reporting.data_files import write_data
-from capsnb.reporting.exports import write_results, write_table
+from capsnb.reporting.data_files import write_data, write_frame
+from capsnb.reporting.exports import write_table
 from capsnb.reporting.steps import Build
 from capsnb.runtime import book
 from capsnb.runtime.commands import to_paste
@@ -127,7 +127,7 @@ def write_report(
             write_table(made.html / "paper", "guidelines", checklist.HEADINGS, checklist.rows(items))
             made.write("checklist", checklist.filled(made.read("checklist"), items))
         if summary["answer"]:
-            write_results(study.results(), made.html / "paper")
+            write_frame(study.results(), made.html / "paper" / "results.csv")
             (made.html / setups.FILE).write_text(json.dumps(study.setup(), indent=1, ensure_ascii=False), "utf-8")
         command = to_paste(summary["answer"]["options"], typed) if summary["answer"] else ""
         first = first_page.markdown(study, summary, cautions, back, command)

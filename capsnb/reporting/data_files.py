@@ -23,9 +23,9 @@ ROLES = ("label", "prediction", "part", "id", "group")
 def write_data(study: Evidence, folder: Path, with_models: bool = True) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     rows = _rows(study, subgroups.columns(study) if with_models else {})
-    _write(rows, folder / "split.csv")
+    write_frame(rows, folder / "split.csv")
     if (copies := _copies(study)) is not None:
-        _write(copies, folder / "copies.csv")
+        write_frame(copies, folder / "copies.csv")
     if not with_models:
         return
     for stem, (name, runs) in zip(file_stems(study.models), study.core().items(), strict=True):
@@ -38,16 +38,16 @@ def write_data(study: Evidence, folder: Path, with_models: bool = True) -> None:
             _write_predictions(
                 study, run, rows, elsewhere, folder / f"predictions-{stem}{f'-seed-{seed}' if seed else ''}.csv"
             )
-    _write(
+    write_frame(
         _stacked({name: mistakes.mistake_table(study, name) for name in mistakes.best_first(study)}),
         folder / "mistakes.csv",
     )
     if len(study.models) == 2:
-        _write(comparison.changed_cases(study), folder / "changed.csv")
+        write_frame(comparison.changed_cases(study), folder / "changed.csv")
     suspects = {
         name: mistakes.suspect_table(study, name) for name in mistakes.best_first(study) if name in risk_models(study)
     }
-    _write(_stacked(suspects), folder / "suspect-labels.csv")
+    write_frame(_stacked(suspects), folder / "suspect-labels.csv")
 
 
 def _rows(study: Evidence, used: Mapping[str, pd.Categorical]) -> pd.DataFrame:
@@ -107,7 +107,8 @@ def _stacked(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(frames) if frames else pd.DataFrame(columns=["id", "label", "suggested", "margin", "model"])
 
 
-def _write(frame: pd.DataFrame, path: Path) -> None:
+def write_frame(frame: pd.DataFrame, path: Path) -> None:
+    """As CSV in which no cell is a formula."""
     texts = {cell for _, cells in frame.items() for cell in cells.unique() if isinstance(cell, str)}
     formulas = {cell: safe for cell in texts if (safe := as_text(cell)) != cell}
     (frame.replace(formulas) if formulas else frame).rename(columns=as_text).to_csv(

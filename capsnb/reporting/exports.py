@@ -6,8 +6,6 @@ from math import isnan
 from os import PathLike
 from pathlib import Path
 
-import pandas as pd
-
 from capsnb.checks.record import headline_of
 from capsnb.data.tables.cells import as_text
 from capsnb.evidence import score_in_words
@@ -50,11 +48,6 @@ def write_table(folder: Path, name: str, header: list[str], rows: Rows, rules: J
         table + (rf"{{\footnotesize Decision. {footnote}.\par}}" + "\n") * bool(rules), encoding="utf-8"
     )
     return [as_csv, as_latex]
-
-
-def write_results(results: pd.DataFrame, folder: Path) -> None:
-    safe = results.map(lambda cell: as_text(cell) if isinstance(cell, str) else cell)
-    safe.to_csv(folder / "results.csv", index=False, encoding="utf-8-sig")
 
 
 def _tables(summary: Json) -> dict[str, tuple[list[str], Rows]]:
