@@ -135,11 +135,10 @@ def setting(name: str) -> str:
     part, study = PARTS[name], book_study(name)
     specs = [job.spec for job in study.jobs(part.studies[:1])]
     width = specs[0].model.width
-    shown_images = max(spec.training.epochs * spec.training.images for spec in specs)
+    size = "their published size" if width == 1 else f"{width:.0%} of their published width"
     text = (
-        f"Measured on {part.dataset}, split by {study.card.split}, under the {study.profile.name} profile: "
-        f"{'full width' if width == 1 else f'width {width:g}'}, {shown_images:,} images shown in training, "
-        f"and {_seeds_in_words(specs)}."
+        f"Measured on {part.dataset}, split by {study.card.split}. "
+        f"The networks have {size}, and each was trained {_seeds_in_words(specs)}."
     )
     if gaps := " and ".join(_limits(name).values()):
         text += f" Since {gaps}, a result here can't refute one in the paper's setting."
@@ -149,9 +148,9 @@ def setting(name: str) -> str:
 def _seeds_in_words(specs: list[RunSpec]) -> str:
     runs_by_seed = Counter(spec.seed for spec in specs)
     if len(runs_by_seed) == 1:
-        return "one seed"
+        return "once"
     all_repeated = len(set(runs_by_seed.values())) == 1
-    return f"{len(runs_by_seed)} seeds" if all_repeated else f"up to {len(runs_by_seed)} seeds"
+    return f"{'' if all_repeated else 'up to '}{len(runs_by_seed)} times, from different random starts"
 
 
 def _limits(name: str) -> dict[str, str]:

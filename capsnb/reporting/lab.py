@@ -96,7 +96,7 @@ def _folded(cell: NotebookNode) -> Iterator[NotebookNode]:
     tags = cell.metadata.get("tags", ())
     if "hide-cell" in tags:
         yield new_code_cell("# Your answer\n")
-        solution = f"```python\n{cell.source}\n```"
+        solution = f"```python\n{cell.source}\n```\n\nRun it in the cell above to see the answer."
         yield new_markdown_cell(f"<details><summary>Show the solution</summary>\n\n{solution}\n\n</details>")
         return
     if {"hide-input", "remove-input"} & set(tags):

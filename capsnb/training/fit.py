@@ -86,7 +86,7 @@ def fit(model: keras.Model, spec: RunSpec, feed: Feed, store: Store, advance: Ca
         if not isfinite(logs["loss"]):
             raise InputError(
                 f"The loss of {spec.model.name} became NaN in epoch {epoch + 1}, so the run stopped and no result was "
-                "stored. Check the images, and an architecture of your own for a division by zero."
+                "stored. In a network of your own, look for a division by zero, as in a squash of a vector of length 0."
             )
         advance((epoch + (step + 1) / feed.steps) / training.epochs)
 
