@@ -78,6 +78,17 @@ def augment(pixels: np.ndarray, random: np.random.Generator) -> np.ndarray:
     return _pixels(image)
 
 
+def shifted(images: np.ndarray, share: float, random: np.random.Generator) -> np.ndarray:
+    """Each image moved by whole pixels, up to this share of each side. Its edge is repeated to fill the gap."""
+
+    def places(side: int) -> np.ndarray:
+        most = round(share * side)
+        return np.clip(np.arange(side) + random.integers(-most, most + 1, (len(images), 1)), 0, side - 1)
+
+    rows, columns = map(places, images.shape[1:3])
+    return images[np.arange(len(images))[:, None, None], rows[:, :, None], columns[:, None, :]]
+
+
 def _image(pixels: np.ndarray) -> Image.Image:
     return Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
 

@@ -203,7 +203,7 @@ class Options:
     )
     setup: Any = _option(CHECKS, "An earlier report's setup.json, to apply as it is.", "FILE")
 
-    profile: str = _option(TRAINING, "How much work to do: smoke, quick, reference or paper.", "NAME", default="quick")
+    profile: str = _option(TRAINING, "How to train: smoke, quick, plain, reference or paper.", "NAME", default="quick")
     store: str | Path | None = _option(TRAINING, "The folder for evidence and weights, if not your cache.", "DIR")
     seeds: int | None = _count(TRAINING, "How many times to train each model.")
     split: str | None = _one_of(

@@ -106,6 +106,9 @@ class TrainSpec:
     published: bool = False  # the first paper's start: inputs in 0..1 and small routing weights
     augment: bool = False
     class_weights: bool = False
+    shift: float = 0.0  # the most that a training image is moved, as a share of its side, unless it is augmented
+    weight_decay: float = 0.0  # at each step, the matrices lose this times the learning rate, as a share
+    keeps_last: bool = False  # the last epoch's weights, and not those that did best on the validation rows
 
 
 @dataclass(frozen=True)

@@ -82,7 +82,7 @@ def study(name: str, **options: Any) -> Study:
 def make(name: str, source: str | Path, store: str | Path | None = None) -> None:
     """Train an example from the folder or the named set that its setting describes, and put it in the book."""
     data, options = _data(name, source)
-    trained = Study(data, store=store, **EXAMPLES[name].trained_with, **options)
+    trained = Study(data, store=store, **{"profile": "plain"} | EXAMPLES[name].trained_with, **options)
     for job in trained.jobs("core"):
         trained.gather("core" if job.spec.data.fold else EXTERNAL, only=job.spec.key)
     copies = {kind: found | {"examples": []} for kind, found in trained.card.audit["duplicates"].items()}

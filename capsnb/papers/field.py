@@ -43,7 +43,7 @@ class Variant:
 
     def study(self, data: Source, external: Source | OtherSource, store: str | Path | None = None) -> Study:
         options: dict[str, Any] = {"seeds": 3, "epochs": EPOCHS, "augment": self.augment}
-        return Study(data, "quick", store, models=self.models, external=external, **options)
+        return Study(data, "plain", store, models=self.models, external=external, **options)
 
 
 PLAIN = "as it is"

@@ -135,6 +135,9 @@ def _steering(specs: list[RunSpec]) -> Iterator[str]:
         )
         if any(layouts.backbone(spec.model) for spec in specs):
             yield f"A frozen backbone saw {AUGMENTED_COPIES} such copies of each."
+    elif shifted := [spec for spec in specs if spec.training.shift]:
+        names, most = joined(spec.model.name for spec in shifted), shifted[0].training.shift
+        yield f"The only augmentation was for {names}, whose training images were moved at random by up to {most:.0%}."
     else:
         yield "No augmentation was used."
     if specs[0].training.class_weights:
@@ -220,16 +223,25 @@ def _models(models: dict[str, list[Run]]) -> Iterator[str]:
             seeds = f"{plural('seed', len(runs))} {joined(str(run.spec.seed) for run in runs if run.spec)}"
             alike[spec.training, seeds].append(f"{name} ({', '.join(facts)})")
     for (training, seeds), names in alike.items():
-        epoch = f" of {training.images:,} images" if training.images else ""
+        decay = f", a weight decay of {training.weight_decay:g} on the matrices" if training.weight_decay else ""
         yield (
             f"We trained {joined(names)} with {seeds}, using Adam at a learning rate of {training.learning_rate:g} "
-            f"(multiplied by {training.decay:g} after each epoch) and batches of {training.batch}, for up to "
-            f"{number_of(training.epochs, 'epoch')}{epoch}, with a patience of {training.patience}."
+            f"(multiplied by {training.decay:g} after each epoch){decay} and batches of {training.batch}."
         )
+        yield _length(training)
     if alike:
         yield from _steering([runs[0].spec for runs in models.values() if runs[0].spec and runs[0].history])
         yield from _losses([runs[0].spec.model for runs in models.values() if runs[0].spec and runs[0].history])
-        yield "The weights of the epoch with the best validation accuracy were kept."
+
+
+def _length(training: TrainSpec) -> str:
+    epochs = number_of(training.epochs, "epoch") + (f" of {training.images:,} images" if training.images else "")
+    if training.keeps_last:
+        return f"Training ran for {epochs}, and the last epoch's weights were kept."
+    return (
+        f"Training ran for up to {epochs}, with a patience of {training.patience}, "
+        "and the weights of the epoch with the best validation accuracy were kept."
+    )
 
 
 def _statistics(models: dict[str, list[Run]], has_findings: bool) -> Iterator[str]:

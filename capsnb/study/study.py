@@ -66,7 +66,7 @@ class Study:
         Args:
             dataset: A name, a path, `(x, y)` or `(x, y, class_names)`. `"book:tomato"` is the copy of a named set that
                 the book's evidence was made from, whichever copy you have. A folder from `save` opens that study.
-            profile: `smoke`, `quick`, `reference` or `paper`.
+            profile: `smoke`, `quick`, `plain`, `reference` or `paper`.
             store: The folder for evidence and weights. The default is in the user's cache.
         """
         asked, settled = Options(dataset, profile=profile, store=store, **options), None

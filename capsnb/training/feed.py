@@ -7,7 +7,7 @@ from math import ceil
 import numpy as np
 
 from capsnb import layouts
-from capsnb.corruptions import augment
+from capsnb.corruptions import augment, shifted
 from capsnb.data import Dataset
 from capsnb.doors.door import BATCH
 from capsnb.evidence import Card
@@ -44,6 +44,8 @@ class Feed:
             return transform(images, **draw(sampling, images.shape[1:], len(rows), random))
         if random and self.spec.training.augment:
             return np.array([augment(image, random) for image in images])
+        if random and self.spec.training.shift:
+            return shifted(images, self.spec.training.shift, random)
         return images
 
     def inputs(self, rows: np.ndarray, random: np.random.Generator | None = None) -> np.ndarray:

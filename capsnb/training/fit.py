@@ -65,8 +65,10 @@ def _usual_loss(model: keras.Model, sample: np.ndarray, several: bool) -> Callab
 
 
 def fit(model: keras.Model, spec: RunSpec, feed: Feed, store: Store, advance: Callable[[float], None]) -> Json:
-    """Leave the best epoch's weights in `model`, and return the `history`, `best_epoch` and `seconds`."""
+    """Leave the kept epoch's weights in `model`, and return the `history`, `best_epoch` and `seconds`."""
     training = spec.training
+    model.optimizer.weight_decay = training.weight_decay or None
+    model.optimizer.exclude_from_weight_decay([one for one in model.trainable_variables if len(one.shape) < 2])
     model.optimizer.build(model.trainable_variables)
     # Metrics are left out: they restart each epoch. Dropout's random state is in.
     variables = [*model.trainable_variables, *model.non_trainable_variables, *model.optimizer.variables]
@@ -113,7 +115,7 @@ def fit(model: keras.Model, spec: RunSpec, feed: Feed, store: Store, advance: Ca
         on_step(feed.steps - 1, {"loss": logs["val_loss"][0]})
         for name, values in history.items():
             values.append(logs[name][0])
-        state["best_epoch"] = max(range(epoch + 1), key=merit)
+        state["best_epoch"] = epoch if training.keeps_last else max(range(epoch + 1), key=merit)
         best = model.get_weights() if state["best_epoch"] == epoch else best
         state["seconds"] += perf_counter() - start
         arrays = {f"now.{place}": variable.numpy() for place, variable in enumerate(variables)}

@@ -7,6 +7,7 @@ from capsnb.options import DEFAULTS, Options
 from capsnb.specs import TrainSpec
 
 SHORTEST_EPOCH = 40  # steps, so that batch statistics settle even on a tiny set
+LITTLE_DATA = 3000  # training rows
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,9 @@ class Recipe:
     stride: int = 1  # of the first convolution
     held_out: int = 0  # the most validation rows, and the most test rows, to score; 0 for all
     enlarged: tuple[str, ...] = ()  # the networks that get their larger sizes
+    shift: float = 0.0  # this and the next two are as in `TrainSpec`
+    weight_decay: float = 0.0
+    keeps_last: bool = False
 
     def training(self, network: str, rows: int, options: Options = DEFAULTS) -> TrainSpec:
         """The schedule for this many training rows. The learning rate falls to a tenth by the last epoch."""
@@ -40,7 +44,8 @@ class Recipe:
         length = min(max(rows, SHORTEST_EPOCH * self.batch), self.images // fewest)
         epochs = min(most, self.images // length)
         rate = round(self.learning_rate * layouts.learning_rate(network) / layouts.learning_rate("di"), 6)
-        return TrainSpec(epochs, length, self.batch, rate, _decay(epochs))
+        schedule = TrainSpec(epochs, length, self.batch, rate, _decay(epochs))
+        return replace(schedule, shift=self.shift, weight_decay=self.weight_decay, keeps_last=self.keeps_last)
 
 
 def _decay(epochs: int) -> float:
@@ -60,25 +65,38 @@ class Profile:
     repeated_routings: tuple[int, ...] = ()  # the only counts that get more than one seed, unless this is empty
     plain_capture: bool = False  # whether the capture study also trains each network on untransformed images
     small_set_seeds: int = 3  # of the core study, where a small set makes runs both cheap and noisy
+    on_little_data: tuple[Recipe, Recipe] | None = None  # in place of `core` and `heads`
+
+    def for_rows(self, training_rows: int) -> "Profile":
+        """With the recipes that suit this much data."""
+        if not self.on_little_data or training_rows > LITTLE_DATA:
+            return self
+        core, heads = self.on_little_data
+        return replace(self, core=core, heads=heads)
 
 
 _SMOKE = Recipe(0.05, 320, (2, 2), batch=16, held_out=200)
 _PAPER = Recipe(1.0, 0, seeds=3)
 _HEADS = Recipe(1.0, 200_000, (10, 20), learning_rate=0.01)
+# A few dozen validation images can't tell one epoch from another. So these guard against overfitting in other ways.
+_LITTLE = Recipe(0.25, 127_500, (4, 15), learning_rate=0.001, shift=0.07, weight_decay=1.0, keeps_last=True)
+_LITTLE_HEADS = replace(_HEADS, learning_rate=0.003, weight_decay=3.0, keeps_last=True)
+_PLAIN = Profile(
+    "plain",
+    core=Recipe(0.25, 68_000, (4, 8)),
+    sweeps=Recipe(0.125, 18_000, (3, 3)),
+    capture=Recipe(0.125, 24_000, (4, 6), stride=2, held_out=1000),
+    imbalance=Recipe(0.125, 32_000, (3, 6)),
+    sample=600,
+    heads=_HEADS,
+)
 
 PROFILES = {
     profile.name: profile
     for profile in (
         Profile("smoke", _SMOKE, _SMOKE, replace(_SMOKE, stride=2), _SMOKE, 40, _SMOKE, (1, 3), small_set_seeds=1),
-        Profile(
-            "quick",
-            core=Recipe(0.25, 68_000, (4, 8)),
-            sweeps=Recipe(0.125, 18_000, (3, 3)),
-            capture=Recipe(0.125, 24_000, (4, 6), stride=2, held_out=1000),
-            imbalance=Recipe(0.125, 32_000, (3, 6)),
-            sample=600,
-            heads=_HEADS,
-        ),
+        replace(_PLAIN, name="quick", on_little_data=(_LITTLE, _LITTLE_HEADS)),
+        _PLAIN,
         Profile(
             "reference",
             core=Recipe(1.0, 135_000, (4, 15), batch=50, learning_rate=0.0007),

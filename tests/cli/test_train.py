@@ -10,7 +10,7 @@ from PIL import Image
     [
         (["report", "--data", "tomatoe"], "digits, tomato, covid"),
         (["report", "--models", "di,rd"], "di, dr, cnnwp"),
-        (["train", "--profile", "quik"], "smoke, quick, reference, paper"),
+        (["train", "--profile", "quik"], "smoke, quick, plain, reference, paper"),
         (["train", "--studies", "cor"], "core, routing"),
         (["train", "--seeds", "0"], "at least 1"),
         (["train", "--run", "0123"], "--dry-run"),
