@@ -1,4 +1,4 @@
-"""`python -m benchmarks.little_data SET…`: the default recipe for little data against the plain one, on the same folds."""
+"""`python -m benchmarks.little_data SET…`: the recipe for little data against the plain one, on the same folds."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -28,7 +28,7 @@ def main(
     most: Annotated[int, typer.Option(help="The most images to take from each set.")] = 700,
     models: str = "di,dr,cnnwp,resnet18",
 ) -> None:
-    print(f"| Set | Model | {' | '.join(MEASURES)} | Gain in ROC area | Time |")
+    print(f"| Set | Model | {' | '.join(MEASURES)} | Gain in ROC area |")
     for source in sets:
         data = without_test_rows(source, most)
         studies = [Study(data, name, store, models=models, folds=FOLDS, seeds=1) for name in ("plain", "quick")]
@@ -43,8 +43,7 @@ def main(
             pairs = (found[(found.measure == name) & found.versus.isna()].value[::-1] for name in MEASURES)
             changes = " | ".join(" → ".join(f"{value:.3f}" for value in pair) for pair in pairs)
             gain = Estimate(*found.query("measure == 'roc_auc' and versus.notna()")[["value", "low", "high"]].iloc[0])
-            time = after.info["seconds"] / before.info["seconds"]
-            print(f"| {data.name} | {model} | {changes} | {gain:.3f} | {time:.1f}× |", flush=True)
+            print(f"| {data.name} | {model} | {changes} | {gain:.3f} |", flush=True)
 
 
 if __name__ == "__main__":

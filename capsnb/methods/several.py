@@ -12,7 +12,7 @@ from capsnb.drawing import Where, captioned, label, number_table, one_panel, sty
 from capsnb.evidence import EVERY_DIGIT, Evidence, Run
 from capsnb.methods import calibration, roc, subgroups
 from capsnb.metrics import Estimate
-from capsnb.results.table import MEAN_INTERVALS, mean_differences
+from capsnb.results.table import MEAN_INTERVALS, mean_differences, mean_of
 from capsnb.runtime.errors import choose
 from capsnb.runtime.messages import each_in_words
 from capsnb.selection import best_model, once, require
@@ -40,11 +40,12 @@ def applies(study: Evidence) -> bool:
 
 def _measured(study: Evidence, model: str) -> dict[str | None, dict[str, Estimate]]:
     """By the finding and the measure. Their means come last, under None."""
-    found: dict[str | None, dict[str, Estimate]] = {finding: {} for finding in [*_each(study), None]}
-    for row in results.results(study):
-        if (row.model, row.source, row.subgroup) == (model, None, None) and row.measure in MEASURES:
-            found[row.of_class][row.measure] = row.estimate
-    return found
+    each = {
+        finding: results.measured(own)[model].of_class(own.classes.index(finding), *MEASURES)
+        for finding, own in _each(study).items()
+    }
+    means = {name: mean_of(found[name] for found in each.values()) for name in MEASURES}
+    return dict([*each.items(), (None, means)])
 
 
 def threshold(run: Run) -> float:

@@ -1,6 +1,6 @@
 """From scores to probabilities, whether those can be taken at their word, and the labels that they cast doubt on."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy.special import chdtri
@@ -16,6 +16,7 @@ BINS = 10
 CANDIDATES = 40  # true values of the ECE that its interval tries
 MOST_ROWS = 50_000  # ample for fitting one number
 MOST_SCORES = 400_000  # rows times classes, for `wrong_label_share`, which keeps at least a thousand rows
+_SHORT_ROW = 32
 _SHARES = np.linspace(0, 0.5, 51)
 _LOG_TEMPERATURES = np.linspace(-3.5, 3.5, 29)
 
@@ -32,11 +33,28 @@ def log_total(scores: np.ndarray, kind: Kind) -> np.ndarray:
 
 
 def log_probabilities(scores: np.ndarray, kind: Kind, temperature: float = 1.0) -> np.ndarray:
-    logits = as_logits(scores, kind)
-    logits = logits - logits.max(1, keepdims=True)
+    logits = _below_the_highest(scores, kind)
     logits /= temperature
     logits -= np.log(np.exp(logits).sum(1, keepdims=True))
     return logits
+
+
+def of_the_truth(scored: Scored, kind: Kind) -> Callable[[float], np.ndarray]:
+    """A function from a temperature to the log probability of each row's true class."""
+    logits = _below_the_highest(scored.scores, kind)
+    own, work = logits[np.arange(len(logits)), scored.labels], np.empty_like(logits)
+
+    def at(temperature: float) -> np.ndarray:
+        np.exp(np.divide(logits, temperature, out=work), out=work)
+        return own / temperature - np.log(work.sum(1))
+
+    return at
+
+
+def _below_the_highest(scores: np.ndarray, kind: Kind) -> np.ndarray:
+    """NumPy is slow along short rows, so those are stored by the column."""
+    logits = np.asarray(as_logits(scores, kind), order="F" if scores.shape[1] < _SHORT_ROW else None)
+    return logits - logits.max(1, keepdims=True)
 
 
 def probabilities(scores: np.ndarray, kind: Kind, temperature: float = 1.0) -> np.ndarray:
@@ -55,13 +73,8 @@ def fit_temperature(scored: Scored, kind: Kind) -> float:
 
     if scored.is_top.all():
         return 1.0
-    some = sample(scored, MOST_ROWS)
-    logits, truth = log_probabilities(some.scores, kind), (np.arange(len(some.labels)), some.labels)
-
-    def loss(log_temperature: float) -> float:
-        return -log_probabilities(logits, "logits", np.exp(log_temperature))[truth].mean()
-
-    return float(np.exp(minimize_scalar(loss, bounds=(-5, 5), method="bounded").x))
+    at = of_the_truth(sample(scored, MOST_ROWS), kind)
+    return float(np.exp(minimize_scalar(lambda log: -at(np.exp(log)).mean(), bounds=(-5, 5), method="bounded").x))
 
 
 def calibrated(run: Run) -> tuple[np.ndarray, float]:
@@ -160,13 +173,13 @@ def wrong_label_share(run: Run) -> Estimate:
 
     classes = run.test.scores.shape[1]
     test, fits = sample(run.test, max(1000, min(MOST_SCORES // classes, 10_000))), []
-    rows = np.arange(len(test.labels))
+    at = of_the_truth(test, run.kind)
     for temperature in np.exp(_LOG_TEMPERATURES):
-        own = np.exp(log_probabilities(test.scores, run.kind, temperature)[rows, test.labels])
-        chances = np.outer(1 - _SHARES, own) + np.outer(_SHARES, (1 - own) / (classes - 1))
-        fits.append(np.log(np.maximum(chances, 1e-12)).sum(1))
+        own = np.exp(at(temperature))
+        chances = np.column_stack([1 - _SHARES, _SHARES]) @ [own, (1 - own) / (classes - 1)]
+        fits.append(np.log(np.maximum(chances, 1e-12, out=chances), out=chances).sum(1))
     fit = CubicSpline(_LOG_TEMPERATURES, fits)(np.linspace(_LOG_TEMPERATURES[0], _LOG_TEMPERATURES[-1], 561)).max(0)
-    worth = trials_of(test.is_top.astype(float), test.groups) / len(rows)
+    worth = trials_of(test.is_top.astype(float), test.groups) / len(test.labels)
     shortfall, step = 2 * worth * (fit.max() - fit), _SHARES[1]
 
     def ends(alpha: float) -> tuple[float, float]:

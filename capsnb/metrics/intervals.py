@@ -8,6 +8,7 @@ from functools import lru_cache, partial
 from math import hypot, isfinite, nan, sqrt
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import betainc, betaincinv, ndtr
 
@@ -144,7 +145,7 @@ def variance_of_sum(influence: np.ndarray, groups: np.ndarray | None = None) -> 
 
 def by_group(values: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
     """Each group's sum, or without groups the values as they are."""
-    return values if groups is None else np.bincount(np.unique(groups, return_inverse=True)[1], values)
+    return values if groups is None else np.bincount(pd.factorize(groups)[0], values)
 
 
 def clopper_pearson(successes: float, trials: float, alpha: float) -> tuple[float, float]:

@@ -8,9 +8,10 @@ from scipy.special import log_expit, softmax
 from threadpoolctl import threadpool_limits
 
 from capsnb.evidence import RiskMap, Run, Scored
-from capsnb.metrics.calibration import MOST_ROWS, fit_temperature, log_probabilities
+from capsnb.metrics.calibration import MOST_ROWS, fit_temperature, log_probabilities, of_the_truth
 from capsnb.metrics.estimate import Estimate
 from capsnb.metrics.intervals import mean_interval
+from capsnb.metrics.logistic import Logistic
 from capsnb.metrics.order import sample
 from capsnb.metrics.resampling import has_validation, left_out_in_turn
 from capsnb.metrics.risks import LEAST_RISK
@@ -83,8 +84,7 @@ def log_loss(runs: Sequence[Run]) -> Estimate:
 
 
 def losses(scored: Scored, kind: Kind) -> np.ndarray:
-    own = log_probabilities(scored.scores, kind)[np.arange(len(scored.labels)), scored.labels]
-    return -np.maximum(own, np.log(LEAST_RISK))
+    return -np.maximum(of_the_truth(scored, kind)(1), np.log(LEAST_RISK))
 
 
 def _with_risks(run: Run, risks: np.ndarray) -> Run:
@@ -99,20 +99,8 @@ def _log_odds(scores: np.ndarray, kind: Kind, temperature: float) -> np.ndarray:
 
 
 def _logistic_curve(odds: np.ndarray, truth: np.ndarray) -> tuple[float, float]:
-    """Its slope and intercept, from scikit-learn's sigmoid calibrator."""
-    from sklearn.base import BaseEstimator, ClassifierMixin
-    from sklearn.calibration import CalibratedClassifierCV
-
-    class AsGiven(ClassifierMixin, BaseEstimator):
-        classes_ = np.array([False, True])
-
-        def fit(self, *_: np.ndarray) -> "AsGiven":
-            return self
-
-        def decision_function(self, given: np.ndarray) -> np.ndarray:
-            return given[:, 0]
-
-    every_row = np.arange(len(truth))
-    fitted = CalibratedClassifierCV(AsGiven(), cv=[(every_row, every_row)]).fit(odds[:, None], truth)
-    (curve,) = fitted.calibrated_classifiers_[0].calibrators
-    return -curve.a_, -curve.b_
+    """Its slope and intercept. As Platt did, it leaves each label in a little doubt, so that no slope is infinite."""
+    cases, others = truth.sum(), np.sum(~truth)
+    doubted = np.where(truth, (cases + 1) / (cases + 2), 1 / (others + 2))
+    slope, intercept = Logistic(np.array([odds, np.ones(len(odds))]), doubted).coefficients
+    return slope, intercept

@@ -1,6 +1,7 @@
 """One class's scores taken as risks, by the measures that Van Calster and others (2025) recommend."""
 
 from collections.abc import Sequence
+from functools import cached_property, partial
 from math import inf, nan, sqrt
 
 import numpy as np
@@ -9,12 +10,12 @@ from scipy.special import expit, logit
 from capsnb.evidence import Run, Scored
 from capsnb.metrics.calibration import as_logits, log_total
 from capsnb.metrics.estimate import Estimate, minus
-from capsnb.metrics.intervals import by_group, mean_interval, rate_interval, variance_of_sum, with_one_more
+from capsnb.metrics.intervals import mean_interval, rate_interval, variance_of_sum, with_one_more
+from capsnb.metrics.logistic import Logistic
 from capsnb.metrics.resampling import Size, both_sides
 
 LEAST_RISK = 1e-6  # a risk that was rounded to 0 or 1 would have infinite log odds
 KNOTS = (0.05, 0.35, 0.65, 0.95)  # of the smooth curve, as quantiles
-_RIDGE = 1e-4  # keeps a fit finite where the risks part the classes perfectly
 
 
 class Risks:
@@ -58,7 +59,7 @@ class Risks:
         is_parted = any(risks[self.truth].min(initial=1) >= risks[~self.truth].max(initial=0) for risks in self.risks)
         if is_parted:
             return Estimate(nan)
-        fitted, size = self._coefficient(has_slope=True), both_sides(self._test, self._index)
+        fitted, size = self._coefficient(has_slope=True), self._size
 
         def ends(alpha: float) -> tuple[float, float]:
             """A patient on whom the model is sure and wrong flattens the slope, and most test sets lack one."""
@@ -84,26 +85,29 @@ class Risks:
             inside = np.clip(x, knots[0], knots[-1])
             return spline(inside) + spline(inside, 1) * (x - inside)[:, None]
 
-        fit = _Fit(basis(odds), self.truth, 0.0)
+        fit = Logistic(basis(odds).T, self.truth, groups=self.groups)
         return [self._interval([fit], row).mapped(expit) for row in basis(_log_odds(at))]
 
     def _coefficient(self, has_slope: bool) -> Estimate:
         if not 0 < self.truth.sum() < len(self.truth):
             return Estimate(nan)
-        ones = np.ones((len(self.truth), 1))
+        ones, fit = np.ones(len(self.truth)), partial(Logistic, truth=self.truth, groups=self.groups)
         fits = [
-            _Fit(np.column_stack([ones, odds]), self.truth, 0.0) if has_slope else _Fit(ones, self.truth, odds)
-            for odds in _log_odds(self.risks)
+            fit(np.array([ones, odds])) if has_slope else fit(ones[None], offset=odds) for odds in _log_odds(self.risks)
         ]
         return self._interval(fits, np.array([0, 1] if has_slope else [1]))
 
-    def _interval(self, fits: Sequence["_Fit"], row: np.ndarray) -> Estimate:
+    @cached_property
+    def _size(self) -> Size:
+        return both_sides(self._test, self._index)
+
+    def _interval(self, fits: Sequence[Logistic], row: np.ndarray) -> Estimate:
         """For a sum of coefficients, averaged over seeds. The fit's own variance is raised to the one that is seen."""
         value = float(np.mean([row @ fit.coefficients for fit in fits]))
         assumed = float(np.mean([row @ fit.covariance @ row for fit in fits]))
-        influence = by_group(np.mean([fit.influence(row) for fit in fits], 0), self.groups)
+        influence = np.mean([fit.influence(row) for fit in fits], 0)
         seen = variance_of_sum(influence)
-        size, rows = both_sides(self._test, self._index), 4 * self.truth.var() * len(self.truth)
+        size, rows = self._size, 4 * self.truth.var() * len(self.truth)
         worth = min(assumed / max(seen, 1e-300), 1)
         trials = size.doubted(min(size.rows, rows * worth), errors=worth * fits[0].information)
         error = sqrt(assumed * rows / trials)
@@ -115,29 +119,6 @@ class Risks:
             return value - quantile(alpha) * error, value + quantile(alpha) * error
 
         return Estimate.of(value, ends)
-
-
-class _Fit:
-    """A logistic regression with an offset, which scikit-learn's lacks."""
-
-    def __init__(self, design: np.ndarray, truth: np.ndarray, offset: np.ndarray | float) -> None:
-        ridge = _RIDGE * np.eye(design.shape[1])
-        self.coefficients = np.zeros(design.shape[1])
-        reach = np.inf
-        for _ in range(100):  # Newton's method, with steps that are cut short once they overshoot
-            risks = expit(offset + design @ self.coefficients)
-            spreads, self._residuals = risks * (1 - risks), truth - risks
-            self.covariance = np.linalg.inv((design.T * spreads) @ design + ridge)
-            step = self.covariance @ (design.T @ self._residuals - ridge @ self.coefficients)
-            if (length := np.abs(step).max()) < 1e-7:
-                break
-            reach = min(2.0, 0.9 * reach) if length > 2 else 2.0
-            self.coefficients = self.coefficients + step * min(reach / length, 1)
-        self._design, self.information = design, float(spreads.sum())
-
-    def influence(self, row: np.ndarray) -> np.ndarray:
-        """How far each case moves that sum of the coefficients."""
-        return self._design @ (self.covariance @ row) * self._residuals
 
 
 def _log_odds(risks: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import TextIO
@@ -35,4 +36,5 @@ def write_scores(
     writer = csv.writer(target, lineterminator="\n")
     # The prefix keeps a class named "label" or "=1+1" from being taken for anything else.
     writer.writerow([*text, *(f"score_{name}" for name in classes)])
-    writer.writerows([*map(as_text, cells), *row.tolist()] for row, *cells in zip(scores, *text.values(), strict=True))
+    safe = zip(*(map(cache(as_text), cells) for cells in text.values()), strict=True)
+    writer.writerows((*cells, *row.tolist()) for cells, row in zip(safe, scores, strict=True))

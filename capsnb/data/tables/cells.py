@@ -180,7 +180,9 @@ def _typed(chunks: Iterator[pd.DataFrame], stated: Collection[str]) -> pd.DataFr
     numeric = {name for name in first if has_fractions(first[name]) and not is_named[name]}  # ids such as 1.10 are text
 
     def compact(chunk: pd.DataFrame) -> pd.DataFrame:
-        return pd.DataFrame({name: (_numbers if name in numeric else _text)(cells) for name, cells in chunk.items()})
+        is_numeric = chunk.columns.isin(numeric)
+        words = {name: _text(cells) for name, cells in chunk.loc[:, ~is_numeric].items()}
+        return pd.concat([_numbers(chunk.loc[:, is_numeric]), pd.DataFrame(words, chunk.index)], axis=1)[chunk.columns]
 
     cells = pd.concat([compact(first), *(compact(_spread(chunk, lists)) for chunk in chunks)])
     return cells.drop(columns=[name for name in cells if name.startswith(UNNAMED) and not values_of(cells[name])])
@@ -194,12 +196,15 @@ def _spread(chunk: pd.DataFrame, lists: list[str]) -> pd.DataFrame:
     return chunk
 
 
-def _numbers(cells: pd.Series) -> pd.Series:
-    try:
-        numbers = cells.to_numpy(float)
-    except ValueError:
-        numbers = as_numbers(cells)
-    return pd.Series(np.where(np.isfinite(numbers), numbers, np.nan), cells.index)
+def _numbers(cells: pd.DataFrame) -> pd.DataFrame:
+    def read(column: np.ndarray) -> np.ndarray:
+        try:
+            return column.astype(float)
+        except ValueError:
+            return as_numbers(column)
+
+    numbers = np.array(list(map(read, cells.to_numpy().T))).reshape(cells.shape[::-1]).T
+    return pd.DataFrame(np.where(np.isfinite(numbers), numbers, np.nan), cells.index, cells.columns)
 
 
 def _text(cells: pd.Series) -> pd.Series:

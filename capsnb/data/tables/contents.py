@@ -22,7 +22,7 @@ _THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 _NO_LABEL = re.compile(r"unknown|missing|n/?a|nan|null|not known|todo|tbd|unlabell?ed|\?+|-")
 
 
-def as_numbers(cells: pd.Series | Sequence[str]) -> np.ndarray:
+def as_numbers(cells: pd.Series | Sequence[str] | np.ndarray) -> np.ndarray:
     """NaN where a cell isn't a finite number. Beside decimal points, 1,234 could be either of two, and is neither."""
     if isinstance(cells, pd.Series) and cells.dtype.kind == "f":
         return cells.to_numpy()

@@ -1,0 +1,39 @@
+"""A small logistic regression. Unlike scikit-learn's, it takes an offset, and a truth between 0 and 1."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.special import expit, logit
+
+from capsnb.metrics.intervals import by_group
+
+_RIDGE = 1e-4  # keeps a fit finite where the risks part the classes perfectly
+
+
+class Logistic:
+    """`terms` has a row for each coefficient, and a column for each case."""
+
+    def __init__(
+        self, terms: np.ndarray, truth: np.ndarray, offset: np.ndarray | float = 0.0, groups: np.ndarray | None = None
+    ) -> None:
+        ridge, reach = _RIDGE * np.eye(len(terms)), np.inf
+        level = logit((truth.sum() + 0.5) / (len(truth) + 1)) * (np.ndim(offset) == 0)
+        self.coefficients = level * np.linalg.solve(terms @ terms.T + ridge, terms.sum(1))  # one risk for everyone
+        for _ in range(100):  # Newton's method, with steps that are cut short once they overshoot
+            risks = expit(offset + self.coefficients @ terms)
+            spreads, residuals = risks * (1 - risks), truth - risks
+            self.covariance = np.linalg.inv((terms * spreads) @ terms.T + ridge)
+            step = self.covariance @ (terms @ residuals - ridge @ self.coefficients)
+            if (length := np.abs(step).max()) < 1e-7:
+                break
+            reach = min(2.0, 0.9 * reach) if length > 2 else 2.0
+            self.coefficients = self.coefficients + step * min(reach / length, 1)
+        self._pulls, self._groups, self.information = terms * residuals, groups, float(spreads.sum())
+
+    def influence(self, row: np.ndarray) -> np.ndarray:
+        """How far each case, or each group, moves that sum of the coefficients."""
+        return (self.covariance @ row) @ self._pulls_of_groups
+
+    @cached_property
+    def _pulls_of_groups(self) -> np.ndarray:
+        return np.array([by_group(pulls, self._groups) for pulls in self._pulls])
