@@ -55,7 +55,7 @@ def source(fig: Figure) -> str:
 
 def save_pdf(fig: Figure, file: str, title: str, caption: str) -> None:
     """Save a figure that has just been drawn, with the layout that it has."""
-    fig.set_layout_engine("none")
+    fig.set_layout_engine(None)  # even the placeholder that "none" leaves would have it drawn twice
     fig.savefig(file, dpi=200, metadata={"Title": title, "Subject": caption, "CreationDate": None})
 
 

@@ -94,7 +94,7 @@ def bootstrap(scored: Scored) -> Bootstrap:
     return _resamples[scored]
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=4)
 def _weights(packed_strata: bytes) -> tuple[np.ndarray, np.ndarray]:
     """Each unit's block, and each block's weight in the test set and in each resample."""
     rng, strata = np.random.default_rng(0), np.frombuffer(packed_strata, np.int64)

@@ -106,8 +106,7 @@ class Experiment:
     def probed(self, name: str, study: str) -> list[tuple[Run, Probe]]:
         if ("probes", name, study) not in self.computed:
             jobs = [replace(job, probes=(name,)) for job in self.jobs((study,)) if name in job.probes]
-            if not all(is_done(job, self.store) for job in jobs):
-                self.carry_out([job for job in self.jobs((study,)) if not is_done(job, self.store)], None, None, False)
+            self.carry_out([job for job in jobs if not is_done(job, self.store)], None, None, False)
             found = [(job, self.store.probe(job.probe_key(name))) for job in jobs]
             self.computed["probes", name, study] = [(self._run(job), probe) for job, probe in found if probe]
         return self.computed["probes", name, study]
