@@ -91,11 +91,7 @@ def ranked(run: Run) -> Run:
 def _has_rounded_away(run: Run) -> bool:
     """Whether one of two probabilities is 1 where the other is tiny, and so has lost that one's order."""
     scores = run.test.scores
-    return (
-        run.kind == "probabilities"
-        and scores.shape[1] == 2
-        and bool(np.any((scores.max(1) == 1) & (scores.min(1) > 0)))
-    )
+    return run.kind == "probabilities" and scores.shape[1] == 2 and bool(np.any((scores == 1) & (scores[:, ::-1] > 0)))
 
 
 def _log_odds(scored: Scored, kind: Kind) -> Scored:
