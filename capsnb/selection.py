@@ -48,7 +48,7 @@ def require_models(study: Evidence, what: str) -> None:
     if not study.card.shape:
         raise MissingEvidence(
             f"{what} needs a model and its images, and this study has only scores. "
-            "Open one with Study(images, models=…)."
+            "Give images as `dataset`, in place of the scores."
         )
 
 
@@ -173,8 +173,14 @@ def _has_own_thresholds(runs: Sequence[Run]) -> bool:
 
 def counted(study: Evidence, test: Scored) -> str:
     """Such as "54 test images from 35 patients or groups"."""
-    groups = "" if test.groups is None else f" from {len(np.unique(test.groups)):,} patients or groups"
+    units = "originals" if has_only_copies_as_groups(study) else "patients or groups"
+    groups = "" if test.groups is None else f" from {len(np.unique(test.groups)):,} {units}"
     return f"{len(test.labels):,} test {cases(study)}{groups}"
+
+
+def has_only_copies_as_groups(study: Evidence) -> bool:
+    """Whether any groups are just the sets of copies that were found, since the data names no patients."""
+    return "duplicates" in study.card.audit and not study.card.audit.get("groups")
 
 
 def row_names(study: Evidence, rows: np.ndarray) -> list[str]:

@@ -87,6 +87,7 @@
         benefit: benefit(sensitivity, falseRate), everyone: benefit(1, 1),
       };
       for (const [name, value] of Object.entries(shown)) part(name).textContent = value.toLocaleString("en");
+      part("worth").hidden = !(worth > 0);
       part("cost").placeholder = worth > 0 ? Number(worth.toPrecision(3)) : "such as 9";
       part("line").setAttribute("transform", `translate(${WIDTH * question.place(threshold)})`);
       if (document.activeElement !== part("slider")) part("slider").value = question.place(threshold);

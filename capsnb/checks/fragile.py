@@ -47,6 +47,7 @@ def losses(study: Evidence, run: Run, clean: Scored, changed: Scored, change: st
     """Each error after a change against that before it, paired on the same images."""
     model = run.spec and run.spec.model
     has_option = bool(run.history) and not (isinstance(model, OwnModel) and model.is_fitted)
+    has_option = has_option and not (run.spec and run.spec.training.augment)
     how = option("augment", True) if has_option else "turned, shifted and degraded copies of them"
     remedy = f"Take the images in a fixed way, or train with {how}."
     details, fields = at_which_threshold(study, run), {"options": {"augment": True}} if has_option else {}

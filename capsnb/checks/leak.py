@@ -1,6 +1,6 @@
 """Is the test set kept apart from training?"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -11,8 +11,10 @@ from capsnb.data.preparation import SPLIT_TAKEN_ON_TRUST
 from capsnb.data.tables.parts import NO_TEST_ROWS
 from capsnb.evidence import TEST, Evidence
 from capsnb.runtime.messages import option
-from capsnb.selection import cases
+from capsnb.selection import cases, has_only_copies_as_groups
 from capsnb.verdicts.records import Status
+
+FOLDS = 5
 
 MANY_COPIES = 0.01  # of the rows that are tested
 
@@ -46,7 +48,11 @@ def leak(study: Evidence) -> Check:
         statuses.append(copies_status(found.copies, found.tested))
     if faults:
         advice = f"The figures here may be too good. To mend that, {', '.join(remedies)}, and train again."
-        return Check("leak", None, gravest(statuses), faults[0], advice, details=tuple(faults[1:]))
+        check = Check("leak", None, gravest(statuses), faults[0], advice, details=tuple(faults[1:]))
+        if _folds_would_mend_it(study):
+            own_split = f"This split came with the data. With {option('folds', FOLDS)}, capsnb makes its own."
+            return replace(check, next=f"{advice} {own_split}", options={"folds": FOLDS})
+        return check
     if doubt := _doubt(study):
         return Check("leak", None, *doubt)
     counts = {"no patient or other group": found.groups, "no duplicate": found.copies}
@@ -65,6 +71,13 @@ def leak(study: Evidence) -> Check:
 
 def copies_status(copies: int, rows: int) -> Status:
     return "problem" if copies >= MANY_COPIES * rows else "caution" if copies else "ok"
+
+
+def _folds_would_mend_it(study: Evidence) -> bool:
+    """Our own splits keep copies together, but for a named set that has its own groups. So the split was given."""
+    keeps_copies_together = has_only_copies_as_groups(study) or not study.card.audit.get("credit")
+    are_ours = all(runs[0].is_trained_here for runs in study.core().values())
+    return study.card.split == "group" and keeps_copies_together and are_ours
 
 
 def _doubt(study: Evidence) -> tuple[Status, str, str] | None:

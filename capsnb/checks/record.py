@@ -8,6 +8,8 @@ from capsnb.specs import Json
 from capsnb.verdicts import Finding
 from capsnb.verdicts.records import NOTHING, About, Status, Verdict
 
+MANUAL = "reference/checks"  # the page for a check whose evidence no chapter shows
+
 
 @dataclass(frozen=True)
 class Topic:
@@ -67,7 +69,7 @@ class Check(Finding):
     @property
     def page(self) -> str:
         """In a report."""
-        return f"{'reference/checks' if self.status == 'not run' else self.chapter}.html"
+        return f"{MANUAL if self.status == 'not run' else self.chapter}.html"
 
     def in_a_summary(self) -> Json:
         """One of `checks` in summary.json, whose `headline` is the whole text."""

@@ -66,6 +66,6 @@ def other_models(study: "Study") -> None:
     """Go before an explorer that takes its curves from the stand-in too."""
     if (other := study.pictured) is not study:
         say(
-            f"This explorer shows other models, trained on {other.card.name} under the {other.profile.name} profile, "
+            f"This explorer shows other models, trained briefly on {other.card.name}, "
             "so its curves differ from those above."
         )

@@ -81,7 +81,7 @@ def plot_curves(study: Evidence, ax: Where = None) -> Figure:
     return captioned(
         draw_curves(trained, ax),
         "One pair of lines for each seed. The large dot marks the weights that were kept. A widening gap between the",
-        "lines is overfitting. If the dot is on the last epoch, longer training would probably have helped.",
+        "lines is overfitting. If the validation loss is still falling at the end, longer training may help.",
         f"There is no training history for {', '.join(others)}." if others else "",
         title="Learning curves",
         of=study,

@@ -49,7 +49,7 @@ def table(study: Evidence) -> pd.DataFrame:
         name: {"mistakes": int(np.sum(~study.core()[name][0].test.correct)), "wrong_labels": share}
         for name, share in wrong_label_shares(study).items()
     }
-    caption = "For each model's first seed. A wide interval means that the model is too unsure to judge the labels."
+    caption = "For each model's first seed. A model can only doubt the labels of classes that it mostly finds."
     headings = {"wrong_labels": "labels that seem wrong"}
     return number_table(rows, "model", caption, headings=headings, formats={"wrong_labels": ".0%"})
 
@@ -106,7 +106,7 @@ def plot_gallery(study: Evidence, ax: Where = None, *, model: str | None = None,
     ]
     return captioned(
         draw_gallery(require_images(study, shown.rows, PICTURE_SIDE), titles, 5, ax),
-        "Each has its file, its label, and the model's answer and score.",
+        "Each has its file or row number, its label, and the model's answer and score.",
         title=f"The most confident mistakes of {run.name}",
         of=study,
     )

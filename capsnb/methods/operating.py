@@ -91,7 +91,11 @@ def answer(study: Evidence) -> str:
     model, index = models(study)[0], study.classes.index(target(study)[0])
     point = _points(study, model)[TEST_ROWS]
     require(isfinite(point.sensitivity.value), f"There are too few “{study.titles[index]}” to choose a threshold")
-    example = "" if study.options.sensitivity or study.options.threshold else "This is an example. "
+    example = (
+        ""
+        if study.options.sensitivity or study.options.threshold
+        else f"You set no target, so take {target(study)[1]:.0%}. "
+    )
     return (
         f"{example}From a score of {score_in_words(point.threshold)}, {model} finds {point.sensitivity:.0%} of the "
         f"{cases(study)} of “{study.titles[index]}”. The price is a false alarm on "
@@ -120,12 +124,15 @@ def referral_table(study: Evidence) -> pd.DataFrame:
     """The confidence from which each model may answer alone, how many cases that leaves it, and its errors on them."""
     allowed = study.options.max_error or EXAMPLE_ERROR
     points = {(model, where): point for model in models(study) for where, point in _referrals(study, model).items()}
-    keys = ("threshold", "answered", "error")
+    keys, labels = ("threshold", "answered", "error"), _first_run(study, None).test.labels
+    too_few = "A dash means that too few of the cases that chose the threshold were right to promise that."
+    trivial = "Always naming the commonest class would meet that limit too, so look at what is missed."
     return number_table(
         {key: {name: getattr(point, name) for name in keys} for key, point in points.items()},
         ["model", "tested on"],
         f"To keep the errors within {100 * allowed:g}%, with 95% intervals.",
-        "A dash means that too few of the cases that chose the threshold were right to promise that.",
+        too_few if any(np.isnan(point.error.value) for point in points.values()) else "",
+        trivial if 1 - np.bincount(labels).max() / len(labels) <= allowed else "",
         f"The thresholds were chosen on the {next(iter(points.values())).chosen_on} rows.",
         "" if study.options.max_error else f"This is an example. Set your own with {option('max_error')}.",
         formats={"threshold": EVERY_DIGIT, "answered": ".0%", "error": ".1%"},
@@ -139,7 +146,7 @@ def plot(study: Evidence, ax: Where = None, *, model: str | None = None, max_err
         draw_risk(_runs(study, model), max_error or study.options.max_error or EXAMPLE_ERROR, ax),
         "The dotted line is the allowed error. The dot is where the threshold for referral lands, with",
         "95% intervals. If it lies well above the dotted line, the promise is broken. With no dot, none was made.",
-        title=f"Risk and coverage of {model}",
+        title=f"Errors and coverage of {model}",
         of=study,
     )
 
@@ -160,6 +167,7 @@ def cost_table(study: Evidence, model: str | None = None) -> pd.DataFrame:
         }
         for share, measures in targets.items()
     }
+    chosen_on = next(iter(targets.values())).decision.chosen_on
     headings = {
         "threshold": "From a score of",
         "sensitivity": "Found",
@@ -171,6 +179,7 @@ def cost_table(study: Evidence, model: str | None = None) -> pd.DataFrame:
         "target",
         f"What it would cost to find more of “{study.titles[index]}”. False alarms are a share of those without it.",
         "Real alarms are a share of all alarms.",
+        f"Thresholds are from the {chosen_on} rows, and with few cases there they err towards finding more.",
         headings=headings,
         formats=dict.fromkeys(headings, ".0%") | {"threshold": EVERY_DIGIT},
     )
@@ -284,7 +293,7 @@ def draw_risk(runs: Mapping[str, Run], max_error: float, ax: Where = None) -> Fi
         panel.vlines(point.answered.value, point.error.low, point.error.high, color=tint, linewidth=1)
         panel.plot(point.answered.value, point.error.value, "o", color=tint)
     panel.axhline(max_error, color="#222222", linestyle=":", linewidth=1)
-    panel.set(xlabel="Coverage: the share of cases answered", ylabel="Risk: errors among those", xlim=(0, 1.02))
+    panel.set(xlabel="Coverage: the share of cases answered", ylabel="Errors among those", xlim=(0, 1.02))
     panel.set(ylim=(0, None), title=f"{label(run.name)}, allowed {100 * max_error:g}% errors")
     panel.xaxis.set_major_formatter(PercentFormatter(1))
     panel.yaxis.set_major_formatter(PercentFormatter(1))

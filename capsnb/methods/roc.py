@@ -108,7 +108,7 @@ def plot(study: Evidence, ax: Where = None, *, model: str | None = None, classes
         draw_curves(_first_run(study, model), study.classes, ax, pick_classes(study.classes, classes)),
         "Each class against the rest. A rare class can sag on the right and still look fine on the left.",
         guides,
-        "Past ten classes, the ten with the lowest PR area are named.",
+        "Only the ten classes with the lowest PR area are named." if len(study.classes) > 10 else "",
         title=f"ROC and PR curves of {_first_run(study, model).name}",
         of=study,
     )

@@ -76,7 +76,7 @@ def table(study: Evidence, model: str | None = None) -> pd.DataFrame:
         "threshold": EVERY_DIGIT,
     }
     caption = f"The findings of {model}: threshold, prevalence, areas, sensitivity, specificity and precision."
-    headings = MEASURES | {"threshold": "From", "prevalence": "Share", "sensitivity": "Found", "specificity": "Cleared"}
+    headings = MEASURES | {"threshold": "Threshold", "sensitivity": "Found", "specificity": "Cleared"}
     return number_table(rows, "finding", caption, MEAN_INTERVALS, headings=headings, formats=formats)
 
 

@@ -37,7 +37,7 @@ def answer(study: Evidence) -> str:
     millions = table(study).groupby("model", sort=False).first() / 1e6
     names = {"parameters": "the parameters", "operations": "the operations of one prediction"}
     return " ".join(
-        f"In millions, {name} are {each_in_words(known.items(), '.3g')}."
+        f"In millions, {name} are {each_in_words(known.items(), ',.2f')}."
         for key, name in names.items()
         if len(known := millions[key].dropna())
     )

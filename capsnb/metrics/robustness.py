@@ -65,7 +65,7 @@ class AccuracyCurve:
             for name, mask in regions.items()
         }
         each_dip = np.moveaxis(self.dips()[..., self.between], -1, 0)
-        return means | {"dip": greatest(total(dip, on=self.test) for dip in each_dip)}
+        return means | {"dip": greatest(total(dip, on=self.test) for dip in each_dip).within(-1, 1)}
 
 
 AllCurves = dict[str, dict[str, AccuracyCurve]]  # by transformation, and then by model

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from html import escape
 from urllib.parse import quote
 
-from capsnb.checks.record import HEADINGS, QUESTIONS, by_status, headline_of
+from capsnb.checks.record import HEADINGS, MANUAL, QUESTIONS, by_status, headline_of
 from capsnb.checks.terminal import reason_of
 from capsnb.drawing.style import STATUS_COLOURS
 from capsnb.runtime.messages import spells_flags
@@ -71,7 +71,7 @@ def _advice(check: Json) -> str:
 
 
 def _link(check: Json) -> str:
-    if check["status"] == "not run":
+    if check["page"] == f"{MANUAL}.html":
         return f' <a href="{quote(check["page"])}">How it works.</a>'
     return f' <a href="{quote(check["page"])}#evidence-{check["id"]}">See the evidence.</a>'
 

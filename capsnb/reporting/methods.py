@@ -15,7 +15,14 @@ from capsnb.metrics.resampling import RESAMPLES, has_validation, source
 from capsnb.results.models import referrals
 from capsnb.runtime.messages import joined, number_of, plural
 from capsnb.runtime.settings import VERSION
-from capsnb.selection import any_finding, best_model, chooser_of_the_best, questions, rule_in_words
+from capsnb.selection import (
+    any_finding,
+    best_model,
+    chooser_of_the_best,
+    has_only_copies_as_groups,
+    questions,
+    rule_in_words,
+)
 from capsnb.specs import AnyModel, ModelSpec, RunSpec, TrainSpec
 from capsnb.training.budget import AUGMENTED_COPIES
 from capsnb.training.sampling import CAPTURE
@@ -120,13 +127,15 @@ def _losses(models: list[AnyModel]) -> Iterator[str]:
         by_loss[loss].append(model.name)
     for loss, names in by_loss.items():
         yield f"The loss of {joined(names)} was {loss}."
+    if by_loss:
+        yield "Their trained convolutions and dense layers started from Glorot's uniform weights."
 
 
 def _steering(specs: list[RunSpec]) -> Iterator[str]:
     if narrow := sorted({spec.model.width for spec in specs if spec.model.width < 1}):
         yield (
-            f"The networks of width {narrow[0]:g} are narrow: they have that share of the published "
-            "filters and capsule types, so they may be less accurate than the published ones."
+            f"The networks of width {narrow[0]:g} are narrow: they have that share of the full "
+            "numbers of filters and of any capsule types, so they may be less accurate than at full width."
         )
     if specs[0].training.augment:
         yield (
@@ -137,7 +146,7 @@ def _steering(specs: list[RunSpec]) -> Iterator[str]:
             yield f"A frozen backbone saw {AUGMENTED_COPIES} such copies of each."
     elif shifted := [spec for spec in specs if spec.training.shift]:
         names, most = joined(spec.model.name for spec in shifted), shifted[0].training.shift
-        yield f"The only augmentation was for {names}, whose training images were moved at random by up to {most:.0%}."
+        yield f"The only augmentation was to move the images of {names} at random, by up to {most:.0%} of the side."
     else:
         yield "No augmentation was used."
     if specs[0].training.class_weights:
@@ -158,7 +167,8 @@ def _checks(evidence: Evidence) -> Iterator[str]:
         yield f"We also tested on {rows:,} cases from {name}, with classes matched by name and nothing refitted."
         yield from external.notes
     if (groups := next(iter(evidence.core().values()))[0].test.groups) is not None:
-        yield f"The test set held {len(np.unique(groups)):,} patients or other groups."
+        units = "originals, with their copies" if has_only_copies_as_groups(evidence) else "patients or other groups"
+        yield f"The test set held {len(np.unique(groups)):,} {units}."
 
 
 def _choices(study: Evidence) -> Iterator[str]:
@@ -199,7 +209,7 @@ def _choices(study: Evidence) -> Iterator[str]:
     if on_test and on_test != ["the best model"]:
         yield f"So the test rows chose {joined(on_test)}."
     elif not on_test and all(map(has_validation, firsts)):
-        yield "The test rows chose nothing."
+        yield f"The test rows chose nothing{' else' * any(run.is_unset for run in firsts)}."
 
 
 def _models(models: dict[str, list[Run]]) -> Iterator[str]:
@@ -223,11 +233,12 @@ def _models(models: dict[str, list[Run]]) -> Iterator[str]:
             seeds = f"{plural('seed', len(runs))} {joined(str(run.spec.seed) for run in runs if run.spec)}"
             alike[spec.training, seeds].append(f"{name} ({', '.join(facts)})")
     for (training, seeds), names in alike.items():
-        decay = f", a weight decay of {training.weight_decay:g} on the matrices" if training.weight_decay else ""
         yield (
             f"We trained {joined(names)} with {seeds}, using Adam at a learning rate of {training.learning_rate:g} "
-            f"(multiplied by {training.decay:g} after each epoch){decay} and batches of {training.batch}."
+            f"(multiplied by {training.decay:g} after each epoch) and batches of {training.batch}."
         )
+        if training.weight_decay:
+            yield f"Matrices and kernels had a decoupled weight decay (as in AdamW) of {training.weight_decay:g}."
         yield _length(training)
     if alike:
         yield from _steering([runs[0].spec for runs in models.values() if runs[0].spec and runs[0].history])
@@ -238,10 +249,9 @@ def _length(training: TrainSpec) -> str:
     epochs = number_of(training.epochs, "epoch") + (f" of {training.images:,} images" if training.images else "")
     if training.keeps_last:
         return f"Training ran for {epochs}, and the last epoch's weights were kept."
-    return (
-        f"Training ran for up to {epochs}, with a patience of {training.patience}, "
-        "and the weights of the epoch with the best validation accuracy were kept."
-    )
+    length = f"up to {epochs}, with a patience of {training.patience}"
+    length = length if training.epochs > training.patience + 1 else epochs  # a shorter run can't stop early
+    return f"Training ran for {length}, and the weights of the epoch with the best validation accuracy were kept."
 
 
 def _statistics(models: dict[str, list[Run]], has_findings: bool) -> Iterator[str]:

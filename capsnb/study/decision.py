@@ -75,7 +75,8 @@ def guess_in_words(study: Evidence) -> list[str]:
         return []
     name = study.titles[class_that_matters(classes, study.card.labels) or 0]
     return [
-        f"“{name}” is taken as the class that matters, since it is no commoner. Set this with {option('positive')}."
+        f"“{name}” is taken as the class that matters, since it isn't the commoner one. "
+        f"Set this with {option('positive')}."
     ]
 
 

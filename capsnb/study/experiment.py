@@ -181,7 +181,7 @@ class Experiment:
         if self.images.book_name or (data := self.images.data) is None:
             return
         if self.options.given("dataset") and not (models and all(map(came_trained, models.values()))):
-            self._note("notes", adapt.in_words("the networks that learn from nothing", self.card.shape, "0-1", data))
+            self._note("notes", adapt.in_words("the networks with no pretraining", self.card.shape, "0-1", data))
         self.card = replace(self.card, audit=self.card.audit | {"scale": list(data.scale)})
         parts = set() if data.split is None else set(data.split.tolist())
         if data.is_split_on_trust or parts == {TRAIN, VALIDATION}:

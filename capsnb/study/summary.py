@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from math import isfinite
 
 from capsnb import checks, methods
+from capsnb.checks.record import MANUAL
 from capsnb.evidence import Evidence
 from capsnb.methods import data, mistakes, subgroups
 from capsnb.metrics import Measures
@@ -48,7 +50,10 @@ def answered(study: Evidence, studies: Collection[str] = ("core",)) -> Json:
     """Its `answer` and `checks` alone, which are known sooner than the rest."""
     if "core" not in studies:
         return {"answer": None, "checks": []}
-    found = checks.run_checks(study, studies)
+    absent = methods.by_chapter().keys() - methods.chapters_for(study, studies)  # from this study's report
+    found = [
+        replace(one, chapter=MANUAL) if one.chapter in absent else one for one in checks.run_checks(study, studies)
+    ]
     return {"answer": checks.answer(study, found), "checks": [check.in_a_summary() for check in found]}
 
 

@@ -12,7 +12,7 @@ from capsnb import layouts
 from capsnb.data import Dataset
 from capsnb.data.weights import find_weights
 from capsnb.evidence import Card
-from capsnb.runtime.messages import tell
+from capsnb.runtime.messages import option, tell
 from capsnb.runtime.progress import waiting
 from capsnb.specs import Job
 from capsnb.store import Store
@@ -61,6 +61,11 @@ def work_through(
     minutes = ceil(sum(seconds.values()) / 60)
     wait_is = "" if any(job.spec.model.is_fitted for job in jobs) else f", roughly {minutes:,} min on two cores"
     tell(f"Runs to make: {len(jobs)}{wait_is}. They are kept in {store.folder}")
+    if any(job.spec.training.shift and not job.spec.training.augment for job in jobs):
+        plain = option("profile", "plain")
+        tell(
+            f"Since there are few images, each is moved a little in training. If place decides the class, use {plain}."
+        )
     if any("clusters" in job.probes for job in jobs):
         tell("The first time after an install, UMAP takes a minute or two more to compile itself.")
     with waiting("Starting", sum(seconds.values())) as wait:

@@ -24,7 +24,7 @@ def shortfalls(claim: Claim, effect: Estimate) -> list[str]:
         reasons.append("the rivals did not train equally well")
     low, high = claim.claimed
     if max(low - effect.value, effect.value - high) < claim.matters:
-        reasons.append("the effect is too close to the claim to matter")
+        reasons.append("it goes the other way by too little to matter")
     return reasons
 
 

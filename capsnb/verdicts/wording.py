@@ -49,7 +49,7 @@ def _effect(claim: Claim, effect: Estimate, family: int, p_holm: float | None) -
         if claim.bound or claim.expect == "same":
             ends = (_number(end, claim.unit) for end in claim.claimed if isfinite(end))
             parts.append(f"against a limit of {' and '.join(ends)}")
-        spread = f" ({', '.join(parts)}{', with Holm’s correction' if family > 1 else ''})"
+        spread = f" ({', '.join(parts)}{', widened for several tests by Holm’s method' if family > 1 else ''})"
     subject = claim.measure[:1].upper() + claim.measure[1:]
     return f"{subject} is {f'{value} {claim.unit}'.strip()}{spread}."
 

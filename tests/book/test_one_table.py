@@ -19,7 +19,14 @@ ABOUT = {"patient": np.arange(ROWS) // 2, "site": np.repeat(["north", "south"], 
 NUMBER = r"(-?\d+(?:\.\d+)?)"
 INTERVAL = re.compile(rf"{NUMBER}(%?)( points?)? \({NUMBER}%?(?: to |–){NUMBER}%?\)")
 # These are no measures of a model at its decision.
-OTHERS = ("largest class", "alone gets the class right", "This is an example", "of the time", "cases of “no ")
+OTHERS = (
+    "largest class",
+    "alone gets the class right",
+    "This is an example",
+    "You set no target",
+    "of the time",
+    "cases of “no ",
+)
 
 
 def chances(labels, classes, lead=2.0):

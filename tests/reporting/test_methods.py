@@ -48,7 +48,7 @@ def test_trained_models():
         "14 training, 2 validation and 4 test images",
         "di (width 0.25, 3 routing iterations, 12,345 parameters) and dr (",
         "seeds 0 and 1",
-        "batches of 32. Training ran for up to 7 epochs of 1,200 images",
+        "batches of 32. Training ran for 7 epochs of 1,200 images",
         "Clopper and Pearson",
         "Holm",
         "are narrow",

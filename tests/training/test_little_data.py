@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from capsnb import Study
+from capsnb import Study, methods
 from capsnb.corruptions import shifted
 from capsnb.evidence import Card
 from capsnb.reporting.methods import methods_paragraph
@@ -61,5 +61,22 @@ def test_a_small_set_trains_by_it_and_the_methods_say_so(images, tmp_path):
     study = Study(images, store=tmp_path, models="cnnwp", size=20, seeds=1, epochs=2)
     text = methods_paragraph(study)
     assert study.runs("core")[0].test.correct.mean() > 0.9
-    assert "moved at random by up to 7%" in text and "last epoch's weights" in text and "weight decay of 1" in text
+    assert "by up to 7% of the side" in text and "last epoch's weights" in text and "AdamW) of 1." in text
     assert "No augmentation" not in text and "best validation" not in text
+
+
+def test_a_report_on_a_published_split_links_only_its_own_pages_and_gives_advice_that_works(patches, tmp_path):
+    x, y = patches(2, 40, (20, 20, 1))
+    split = 1 * (np.arange(80) % 4 == 0)
+    np.savez(
+        path := tmp_path / "set.npz", x=np.r_[x, x[split == 1]], y=np.r_[y, y[split == 1]], split=np.r_[split, [0] * 20]
+    )
+    study = Study(path, "smoke", tmp_path, models="cnnwp", size=20, augment=True)
+    checks = {check["id"]: check for check in study.summary()["checks"]}
+    pages = {f"{page}.html" for page in (*methods.chapters_for(study, ["core"]), "reference/checks")}
+    assert {check["page"] for check in checks.values()} <= pages and "reconstruction.html" not in pages
+    assert "augment" not in checks["fragile"]["next"] and "originals, with their copies" in methods_paragraph(study)
+
+    (leak,) = study.checks("leak")
+    assert leak.status == "problem" and leak.options == {"folds": 5}
+    assert Study(path, "smoke", tmp_path, models="cnnwp", size=20, folds=2).checks("leak")[0].status != "problem"

@@ -102,7 +102,7 @@ def trained(name, seeds, right=100):
         (trained("B", 3), -0.03, None),
         (trained("B", 1), -0.03, "another seed could give another result"),
         (trained("B", 3, right=90), -0.03, "our B reaches 90.0%, where its rivals reach 100.0%"),
-        (trained("B", 3), -0.005, "too close to the claim to matter"),
+        (trained("B", 3), -0.005, "by too little to matter"),
     ],
 )
 def test_a_paper_is_contradicted_only_by_seeds_fair_rivals_and_an_effect_that_matters(rival, value, reason):
