@@ -45,6 +45,7 @@ def tidy(
                 cell.metadata.mystnb = _SOLUTION
             if hide_code:
                 cell.metadata.tags = sorted(_tags(cell) - {"hide-input"} | {"remove-input"})
+    cells = _with_the_answer_first(cells)
     notebook.cells = _without_empty_sections(cells) if hide_code else cells
     notebook.cells = [one for cell in notebook.cells for one in (*_anchor_cells(cell), cell)]
     if opening:
@@ -85,6 +86,14 @@ def unlinked(markdown: str, absent: Collection[str]) -> str:
         unlink = partial(re.sub, link, lambda m: (m["text"] or m["page"]) if m["page"] in absent else m[0])
         blocks = [block if block.startswith("<div") else unlink(block) for block in blocks]
     return "\n\n".join(blocks)
+
+
+def _with_the_answer_first(cells: list[nbformat.NotebookNode]) -> list[nbformat.NotebookNode]:
+    """A chapter that trains as it runs knows its answer late. On the page, that follows the title and the question."""
+    answer = [cell for cell in cells if "answer-first" in _tags(cell)]
+    others = [cell for cell in cells if "answer-first" not in _tags(cell)]
+    after = max([at + 1 for at, cell in enumerate(others) if cell.cell_type == "markdown"][:2], default=0)
+    return [*others[:after], *answer, *others[after:]]
 
 
 def _without_empty_sections(cells: list[nbformat.NotebookNode]) -> list[nbformat.NotebookNode]:

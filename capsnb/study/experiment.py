@@ -65,7 +65,8 @@ class Experiment:
         finished = store.shipped_runs() if shows_the_book else None
         self.sources = saved.sources if saved else open_sources(options, self.images)
         probes = tuple(dict.fromkeys(source.probe for source in self.sources))
-        profile = profile.for_rows(int(np.sum(self.card.parts == TRAIN)))
+        if not self.images.book_name:  # whose evidence was made without the recipe for little data
+            profile = profile.for_rows(int(np.sum(self.card.parts == TRAIN)))
         self.plan = Plan(self.card, profile, specs, options, finished, probes)
         self.models = [model.name for model in self.plan.candidates("core")]
         self.given = self._given()

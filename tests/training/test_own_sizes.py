@@ -91,7 +91,7 @@ def test_steering_changes_the_key_the_batches_and_the_paragraph(patches, tmp_pat
 
     steered.gather("external")
     assert all(
-        fact in methods_paragraph(steered) for fact in ["up to 1 epoch ", "were augmented", "Class weights gave"]
+        fact in methods_paragraph(steered) for fact in ["ran for 1 epoch ", "were augmented", "Class weights gave"]
     )
 
 
