@@ -33,6 +33,7 @@ app.add_typer(data.app, name="data")
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # imports and figures are many small objects, and few of them are garbage
     atexit.register(gc.freeze)  # or Python looks through every library's objects on its way out
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # class names that the terminal can't show

@@ -4,6 +4,8 @@ import os
 from html import escape
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
 from capsnb import methods
 from capsnb.papers import reference
 from capsnb.reporting import downloads, folder, kernels, site
@@ -28,6 +30,7 @@ def build_book(out: str | os.PathLike[str]) -> Path:
     studies = {page: shown[page].study if page in shown else digits for page in pages}
     with (
         scratch() as work,
+        threadpool_limits(1),  # the kernels need the other cores
         kernels.running() as submit,
         Build(Path(work, "main"), studies, teaching=True, submit=submit) as made,
     ):

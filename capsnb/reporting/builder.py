@@ -7,6 +7,8 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 from capsnb import methods, setups
 from capsnb.checks.terminal import in_lines
 from capsnb.data.load import Source
@@ -78,7 +80,7 @@ def build(
         _paths(list(study.options.given(*EVERY_SECTION).values())),
     )
     study.gather(names, workers, scheduler)
-    with scratch() as work:
+    with scratch() as work, threadpool_limits(1):  # the kernels need the other cores
         with nullcontext(submit) if submit else kernels.running() as running:
             _tell_the_answer(study, names, typed)
             html = write_report(study, names, work, running, typed=typed)
