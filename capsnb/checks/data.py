@@ -107,7 +107,7 @@ def _told_by(values: pd.Categorical, labels: np.ndarray, test: Scored) -> Estima
     labels = class_ranks(test.labels, test.labels, cue)[labels]  # so that no tie is broken by a class's name
     (test,) = in_own_order([Scored(test.rows, labels[test.rows], cue, test.groups)])
     for _, mask in folds(Run("", "labels", test)):
-        teachers = np.setdiff1d(np.arange(len(labels)), test.rows[mask])
+        teachers = np.delete(np.arange(len(labels)), test.rows[mask])
         answers[mask] = told_by(codes, labels, teachers, test.rows[mask])
     score = balanced_accuracy([Scored(test.rows, test.labels, one_hot(answers, classes), test.groups)])
     # Where each half of the test rows teaches the other, one fluke counts twice.
