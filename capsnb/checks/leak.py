@@ -14,8 +14,7 @@ from capsnb.runtime.messages import option
 from capsnb.selection import cases, has_only_copies_as_groups
 from capsnb.verdicts.records import Status
 
-FOLDS = 5
-
+FOLDS = 5  # that the advice suggests
 MANY_COPIES = 0.01  # of the rows that are tested
 
 

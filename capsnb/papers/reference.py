@@ -135,7 +135,7 @@ def setting(name: str) -> str:
     part, study = PARTS[name], book_study(name)
     specs = [job.spec for job in study.jobs(part.studies[:1])]
     width = specs[0].model.width
-    size = "their published size" if width == 1 else f"{width:.0%} of their published width"
+    size = "their full size" if width == 1 else f"{width:.0%} of their full width"
     text = (
         f"Measured on {part.dataset}, split by {study.card.split}. "
         f"The networks have {size}, and each was trained {_seeds_in_words(specs)}."
