@@ -56,7 +56,9 @@ def test_every_claim_of_the_papers_has_a_verdict(book):
         for test in claim["findings"]:
             assert "seed" in test["text"] and test["effect"]
             assert test["effect"]["low"] < test["effect"]["high"] or "exact" in test["text"]
-        assert ("can't refute" in claim["setting"]) == ("of their full width" in claim["setting"] or claim["id"] == "M2")
+        assert ("can't refute" in claim["setting"]) == (
+            "of their full width" in claim["setting"] or claim["id"] == "M2"
+        )
 
 
 @pytest.mark.parametrize(("name", "classes"), [("covid", 4), ("cifar10", 10)])
