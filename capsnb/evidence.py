@@ -58,8 +58,10 @@ class Scored:
         return {one.name: values for one in fields(self) if (values := getattr(self, one.name)) is not None}
 
     def where(self, mask: np.ndarray) -> "Scored":
-        """Some of these rows."""
-        return replace(self, **{name: values[mask] for name, values in self.arrays.items() if name != "precedence"})
+        """Some of these rows, by a mask or by their positions."""
+        kept = np.flatnonzero(mask) if mask.dtype == bool else mask  # taking by position is several times as fast
+        by_row = {name: values for name, values in self.arrays.items() if name != "precedence"}
+        return replace(self, **{name: values.take(kept, 0) for name, values in by_row.items()})
 
 
 @dataclass(frozen=True)

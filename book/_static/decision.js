@@ -15,7 +15,7 @@
     const low = odds(scores[order.at(-1)]) - 0.01, high = odds(scores[order[0]]) + 0.01;
     const place = (score) => within((odds(score) - low) / (high - low), 0, 1);
     const scoreAt = (where) => 1 / (1 + Math.exp(-low - where * (high - low)));
-    const columns = question.columns.map((column) => ({ ...column, codes: new Uint16Array(bytes(column.codes).buffer) }));
+    const columns = question.columns.map((column) => ({ ...column, codes: bytes(column.codes) }));
     const totals = [0, 0], corners = [[0, 0]];
     order.forEach((row, at) => {
       totals[truth[row]]++;

@@ -103,13 +103,15 @@ def _lags(study: Evidence, measures: Measures, present: list[int]) -> Iterator[G
     runs, decision, noun = measures.runs, measures.decision, cases(study)
     favoured = decision.index if decision.threshold is not None else None
     peers, classes = [index for index in present if index != favoured], np.arange(len(study.classes))
+    is_a_peer = np.isin(classes, peers)
     sets = [[index] for index in present if not (index == favoured and decision.target)]
     largest = int(np.argmax(measures.support))
     if len(peers) > 2 and measures.support[largest] > measures.rows / 2:  # the rare classes may be too small one by one
         sets.append([index for index in peers if index != largest])
     for own in sets:
         but = "" if favoured in (None, *own) else f", not counting “{decision.name}”"
-        share, others = (measures.errors.missed(np.isin(classes, some)) for some in (own, np.setdiff1d(peers, own)))
+        is_own = np.isin(classes, own)
+        share, others = map(measures.errors.missed, (is_own, is_a_peer & ~is_own))
         said = Error("missed", own[0]).measured(measures) if len(own) == 1 else share
         named = f"“{study.titles[own[0]]}”" if len(own) == 1 else f"any class but “{study.titles[largest]}”"
         headline = f"{runs[0].name} finds {said.rate.scaled(-1, 1):.0%} of the {share.cases:,} {noun} of {named}, "

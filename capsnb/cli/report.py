@@ -25,13 +25,13 @@ def report(
     if {"scores", "dataset"} <= options.keys():
         raise InputError("Give --data or --scores, not both.")
     Options(**options)  # a slip is refused before the slow imports
-    from capsnb.reporting import kernels
+    from capsnb.reporting.workers import Workers as PageWorkers
 
-    # Scores need no training, so imports are much of the wait. The kernels do theirs beside ours.
-    with kernels.running() if "scores" in options else nullcontext() as submit:
+    # Scores need no training, so imports are much of the wait. Jupyter Book does its own beside ours.
+    with PageWorkers(for_scores=True) if "scores" in options else nullcontext() as started:
         from capsnb.reporting.builder import build
         from capsnb.study import Study
 
         again = options | ({"studies": studies} if studies else {}) | {"out": out}
         studies, spread = "core" if studies is None else studies, "auto" if workers is None else workers
-        print(build(Study(**options), studies, out, spread, scheduler, submit, again))
+        print(build(Study(**options), studies, out, spread, scheduler, started, again))

@@ -21,8 +21,11 @@ def evaluate(
 ) -> None:
     """Check and measure models from their scores. A table has a `label` column, and a score column for each class."""
     from capsnb.study import Study
+    from capsnb.study.summary import check_findings_side_by_side
 
-    summary = Study(scores=files, **typed(context)).summary()
+    study = Study(scores=files, **typed(context))
+    check_findings_side_by_side(study)
+    summary = study.summary()
     if as_json:
         print(json.dumps(summary, indent=1, allow_nan=False))
     else:

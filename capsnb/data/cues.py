@@ -13,8 +13,8 @@ BANDS = 8  # into which a measurement is cut
 
 def told_by(codes: np.ndarray, labels: np.ndarray, teachers: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """For these rows, the class whose `teachers` most often have the same code."""
-    counts = np.zeros((codes.max() + 1, labels.max() + 1))
-    np.add.at(counts, (codes[teachers], labels[teachers]), 1)
+    values, classes = codes.max() + 1, int(labels.max()) + 1
+    counts = np.bincount(codes[teachers] * classes + labels[teachers], minlength=values * classes).reshape(-1, classes)
     return (counts / np.maximum(counts.sum(0), 1)).argmax(1)[codes[rows]]
 
 

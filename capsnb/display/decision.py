@@ -57,7 +57,7 @@ def _question(study: Evidence, model: str, index: int) -> Json:
         tested = values[run.test.rows].remove_unused_categories()
         codes = values[test.rows].set_categories(tested.categories).codes
         opening = [counts(tested.codes == code) for code in range(len(tested.categories))]
-        return {"name": name, "values": list(tested.categories), "codes": _packed(codes, "<u2"), "opening": opening}
+        return {"name": name, "values": list(tested.categories), "codes": _packed(codes, "u1"), "opening": opening}
 
     columns = [column(name, values) for name, values in subgroups_of(study).columns.items()]
     return {

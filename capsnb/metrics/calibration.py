@@ -22,7 +22,11 @@ _LOG_TEMPERATURES = np.linspace(-3.5, 3.5, 29)
 
 
 def as_logits(scores: np.ndarray, kind: Kind) -> np.ndarray:
-    return np.asarray(scores, float) if kind == "logits" else np.log(np.maximum(scores, 1e-30, dtype=float))
+    """A new array."""
+    if kind == "logits":
+        return np.array(scores, float)
+    floored = np.maximum(scores, 1e-30, dtype=float)
+    return np.log(floored, out=floored)
 
 
 def log_total(scores: np.ndarray, kind: Kind) -> np.ndarray:
@@ -54,7 +58,8 @@ def of_the_truth(scored: Scored, kind: Kind) -> Callable[[float], np.ndarray]:
 def _below_the_highest(scores: np.ndarray, kind: Kind) -> np.ndarray:
     """NumPy is slow along short rows, so those are stored by the column."""
     logits = np.asarray(as_logits(scores, kind), order="F" if scores.shape[1] < _SHORT_ROW else None)
-    return logits - logits.max(1, keepdims=True)
+    logits -= logits.max(1, keepdims=True)
+    return logits
 
 
 def probabilities(scores: np.ndarray, kind: Kind, temperature: float = 1.0) -> np.ndarray:
@@ -73,7 +78,7 @@ def fit_temperature(scored: Scored, kind: Kind) -> float:
 
     if scored.is_top.all():
         return 1.0
-    at = of_the_truth(sample(scored, MOST_ROWS), kind)
+    at = of_the_truth(sample(scored, MOST_ROWS) if len(scored.labels) > MOST_ROWS else scored, kind)
     return float(np.exp(minimize_scalar(lambda log: -at(np.exp(log)).mean(), bounds=(-5, 5), method="bounded").x))
 
 
@@ -113,12 +118,12 @@ def error_interval(confidence: Sequence[np.ndarray], tests: Sequence[Scored]) ->
 
     The interval holds each true ECE from which chance could lead to this one, if the gaps kept their proportions.
     """
-    totals, size = bootstrap(tests[0]).totals, size_of(tests[0])
+    drawn, size = bootstrap(tests[0]), size_of(tests[0])
     overconfidence = [stated - test.is_top for stated, test in zip(confidence, tests, strict=True)]
     gaps = np.hstack(
-        [totals(bins(stated), BINS, over) for stated, over in zip(confidence, overconfidence, strict=True)]
+        [drawn.totals(bins(stated), BINS, over) for stated, over in zip(confidence, overconfidence, strict=True)]
     )
-    gaps /= len(tests) * totals(np.zeros(len(tests[0].labels), int), 1)
+    gaps /= len(tests) * drawn.rows[:, None]
     ece, t = float(np.abs(gaps[0]).sum()), size.quantile(ALPHA)
 
     noise = (gaps[1:] - gaps[0]) * t / Z
@@ -134,15 +139,13 @@ def error_interval(confidence: Sequence[np.ndarray], tests: Sequence[Scored]) ->
     return Estimate(ece, max(ece - below, 0), min(ece + above, 1))
 
 
-def calibration_estimates(runs: Sequence[Run]) -> tuple[float, dict[str, Estimate]]:
-    """One model's temperature, and its ECE and Brier score before and after scaling, averaged over seeds."""
-    tests, measures = [run.test for run in runs], {}
-    scaled, temperatures = zip(*map(calibrated, runs), strict=True)
-    for suffix, seeds in (("", [as_stated(run.test.scores, run.kind) for run in runs]), ("_scaled", scaled)):
-        measures["ece" + suffix] = error_interval([chances.max(1) for chances in seeds], tests)
-        distances = [brier(chances, tests[0].labels) for chances in seeds]
-        measures["brier" + suffix] = mean_interval(distances, groups=tests[0].groups, limits=(0, 2))
-    return float(np.mean(temperatures)), measures
+def calibration_estimates(chances: Sequence[np.ndarray], tests: Sequence[Scored]) -> dict[str, Estimate]:
+    """The ECE and the Brier score of each seed's probabilities, averaged over the seeds."""
+    distances = [brier(own, tests[0].labels) for own in chances]
+    return {
+        "ece": error_interval([own.max(1) for own in chances], tests),
+        "brier": mean_interval(distances, groups=tests[0].groups, limits=(0, 2)),
+    }
 
 
 def coverage_curve(confidence: np.ndarray, correct: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -8,12 +8,11 @@ from functools import lru_cache, partial
 from math import hypot, isfinite, nan, sqrt
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import betainc, betaincinv, ndtr
 
 from capsnb.metrics.estimate import Estimate, normal_quantile
-from capsnb.metrics.resampling import Size, average, bias, variance
+from capsnb.metrics.resampling import Size, average, bias, numbered, variance
 
 _SCORES = np.linspace(-6, 6, 121)  # normal scores, at which to sum over the share of disagreements
 _WEIGHTS = np.exp(-(_SCORES**2) / 2) / np.exp(-(_SCORES**2) / 2).sum()
@@ -145,7 +144,10 @@ def variance_of_sum(influence: np.ndarray, groups: np.ndarray | None = None) -> 
 
 def by_group(values: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
     """Each group's sum, or without groups the values as they are."""
-    return values if groups is None else np.bincount(pd.factorize(groups)[0], values)
+    if groups is None:
+        return values
+    numbers = numbered(groups)
+    return np.bincount(numbers, values)[np.bincount(numbers) > 0]
 
 
 def clopper_pearson(successes: float, trials: float, alpha: float) -> tuple[float, float]:

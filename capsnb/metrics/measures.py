@@ -9,7 +9,7 @@ import numpy as np
 
 from capsnb.evidence import Run, Scored
 from capsnb.metrics.areas import area_size, roc_areas
-from capsnb.metrics.calibration import calibration_estimates, wrong_label_share
+from capsnb.metrics.calibration import as_stated, calibrated, calibration_estimates, wrong_label_share
 from capsnb.metrics.confusion import F_SCORES, Counts, confusion_matrix
 from capsnb.metrics.curves import AREAS, class_area_draws, half_total_error_draws, ranked
 from capsnb.metrics.decision import answered, by_top_score
@@ -111,8 +111,10 @@ class Measures:
                 return self._mean_area(name) if has_scores else UNDEFINED
             case "half_total_error_rate":
                 return self._half_total_error_rate() if has_scores else UNDEFINED
-            case _ if name in ("temperature", *CALIBRATION):
+            case "ece" | "brier":
                 return self._calibration[name] if has_risks else UNDEFINED
+            case "temperature" | "ece_scaled" | "brier_scaled":
+                return self._scaled[name.removesuffix("_scaled")] if has_risks else UNDEFINED
             case "wrong_labels":
                 return wrong_label_share(self.judge_of_labels) if has_risks else UNDEFINED
             case "log_loss":
@@ -226,8 +228,15 @@ class Measures:
 
     @cached_property
     def _calibration(self) -> dict[str, Estimate]:
-        temperature, found = calibration_estimates(self.stated)
-        return found | {"temperature": Estimate(temperature)}
+        chances = [as_stated(run.test.scores, run.kind) for run in self.stated]
+        return calibration_estimates(chances, [run.test for run in self.stated])
+
+    @cached_property
+    def _scaled(self) -> dict[str, Estimate]:
+        """The same at a temperature that was fitted on other rows."""
+        chances, temperatures = zip(*map(calibrated, self.stated), strict=True)
+        found = calibration_estimates(chances, [run.test for run in self.stated])
+        return found | {"temperature": Estimate(float(np.mean(temperatures)))}
 
     @cached_property
     def risks(self) -> list[Risks]:

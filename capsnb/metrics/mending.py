@@ -8,7 +8,7 @@ from scipy.special import log_expit, softmax
 from threadpoolctl import threadpool_limits
 
 from capsnb.evidence import RiskMap, Run, Scored
-from capsnb.metrics.calibration import MOST_ROWS, fit_temperature, log_probabilities, of_the_truth
+from capsnb.metrics.calibration import MOST_ROWS, as_logits, fit_temperature, log_probabilities, of_the_truth
 from capsnb.metrics.estimate import Estimate
 from capsnb.metrics.intervals import mean_interval
 from capsnb.metrics.logistic import Logistic
@@ -34,10 +34,11 @@ class Mending:
 def mend(run: Run) -> Mending:
     """Everything is settled on the validation rows. With none, the test rows take turns."""
     chooser = (run.validation if has_validation(run) else None) or run.test
+    logits = replace(chooser, scores=as_logits(chooser.scores, run.kind))  # which every fit would take again
     with threadpool_limits(1):  # for so few parameters, NumPy's threads and SciPy's only get in each other's way
-        risk_map, unseen = fit_map(chooser, run.kind), np.empty(chooser.scores.shape)
-        for others, mask in left_out_in_turn(chooser, PARTS):
-            unseen[mask] = mapped(chooser.scores[mask], run.kind, fit_map(others, run.kind))
+        risk_map, unseen = fit_map(logits, "logits"), np.empty(chooser.scores.shape)
+        for others, mask in left_out_in_turn(logits, PARTS):
+            unseen[mask] = mapped(logits.scores[mask], "logits", fit_map(others, "logits"))
     helps = losses(replace(chooser, scores=unseen), "probabilities").mean() < losses(chooser, run.kind).mean()
     risks = unseen if chooser is run.test else mapped(run.test.scores, run.kind, risk_map)
     return Mending(
@@ -51,9 +52,9 @@ def fit_map(scored: Scored, kind: Kind) -> RiskMap:
     counts = np.bincount(scored.labels, minlength=classes)
     enough = np.flatnonzero(np.minimum(counts, counts.sum() - counts) >= FEWEST_CASES)
     temperature = 1.0 if classes == len(enough) == 2 else fit_temperature(scored, kind)  # a slope does its work
-    odds, curves = _log_odds(scored.scores, kind, temperature), np.tile([1.0, 0.0], (classes, 1))
-    for index in enough[1:] if classes == 2 else enough:
-        curves[index] = _logistic_curve(odds[:, index], scored.labels == index)
+    fitted, curves = enough[1:] if classes == 2 else enough, np.tile([1.0, 0.0], (classes, 1))
+    for index, odds in zip(fitted, _log_odds(scored.scores, kind, temperature, fitted).T, strict=True):
+        curves[index] = _logistic_curve(odds, scored.labels == index)
     if classes == 2:
         curves[0] = curves[1] * [1, -1]
     slopes, intercepts = map(tuple, curves.T.round(6).tolist())
@@ -92,9 +93,11 @@ def _with_risks(run: Run, risks: np.ndarray) -> Run:
     return replace(run, kind="probabilities", test=test, validation=None, training=None, decision=decision)
 
 
-def _log_odds(scores: np.ndarray, kind: Kind, temperature: float) -> np.ndarray:
-    own = log_probabilities(scores, kind, temperature)
-    others = own[:, ::-1] if scores.shape[1] == 2 else np.log(np.maximum(-np.expm1(own), 1e-300))
+def _log_odds(scores: np.ndarray, kind: Kind, temperature: float, of: np.ndarray | slice = slice(None)) -> np.ndarray:
+    """Those `of` some classes, or of all."""
+    every = log_probabilities(scores, kind, temperature)
+    own = every[:, of]
+    others = every[:, ::-1][:, of] if scores.shape[1] == 2 else np.log(np.maximum(-np.expm1(own), 1e-300))
     return np.clip(own - others, -_SUREST, _SUREST)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from math import inf, nan, sqrt
 
 import numpy as np
+import pandas as pd
 
 from capsnb.evidence import Scored
 from capsnb.metrics.estimate import Estimate
@@ -32,7 +33,7 @@ class Errors:
         labels, groups, classes = seeds[0].labels, seeds[0].groups, seeds[0].scores.shape[1]
         self._weights = np.ones(classes) if weights is None else np.nan_to_num(weights)
         self._has_groups = groups is not None
-        unit = np.zeros(len(labels), int) if groups is None else np.unique(groups, return_inverse=True)[1]
+        unit = np.zeros(len(labels), int) if groups is None else pd.factorize(groups)[0]
         units = unit.max(initial=0) + 1
 
         def by_unit(columns: np.ndarray, counted: np.ndarray | bool) -> np.ndarray:

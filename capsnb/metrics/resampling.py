@@ -6,10 +6,11 @@ the resamples. The same test rows always get the same resamples, so subtracting 
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from weakref import WeakKeyDictionary
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.special import stdtrit
@@ -62,7 +63,11 @@ class Bootstrap:
     def __init__(self, strata: np.ndarray, unit: np.ndarray) -> None:
         block, self.weights = _weights(np.asarray(strata, np.int64).tobytes())
         self.unit = block[unit]
-        self.rows = np.bincount(self.unit) @ self.weights  # in each draw
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """How many each draw has."""
+        return np.bincount(self.unit) @ self.weights
 
     def totals(self, columns: np.ndarray, width: int, values: np.ndarray | None = None) -> np.ndarray:
         """Draws of `np.bincount(columns, values, width)`, shaped (1 + RESAMPLES, width)."""
@@ -98,22 +103,31 @@ def bootstrap(scored: Scored) -> Bootstrap:
 def _weights(packed_strata: bytes) -> tuple[np.ndarray, np.ndarray]:
     """Each unit's block, and each block's weight in the test set and in each resample."""
     rng, strata = np.random.default_rng(0), np.frombuffer(packed_strata, np.int64)
-    present = np.unique(strata)
-    block, weights, start = np.empty(len(strata), int), [], 0
+    present, sizes = np.unique(strata, return_counts=True)
+    most, block, start = max(50, MOST_UNITS // len(present)), np.empty(len(strata), int), 0
+    weights = np.ones((np.minimum(sizes, most).sum(), 1 + RESAMPLES))
     for stratum in present:
         # A large stratum is dealt at random into blocks. Their totals vary as much, and cost less to resample.
         members = rng.permutation(np.flatnonzero(strata == stratum))
-        n = min(len(members), max(50, MOST_UNITS // len(present)))
+        n = min(len(members), most)
         block[members] = start + np.arange(len(members)) % n
-        start += n
         # Drawing n - 1 units and scaling up keeps a small stratum's variance unbiased (Rao and Wu).
         picks = max(n - 1, 1)
-        cells = rng.integers(n, size=(picks, RESAMPLES)) * RESAMPLES + np.arange(RESAMPLES)
-        counts = np.bincount(cells.ravel(), minlength=n * RESAMPLES).reshape(n, RESAMPLES)
+        picked = rng.integers(n, size=(picks, RESAMPLES))
+        picked *= RESAMPLES
+        picked += np.arange(RESAMPLES)
+        counts = np.bincount(picked.ravel(), minlength=n * RESAMPLES).reshape(n, RESAMPLES)
         # In another test set the classes' shares would differ too. Varied in this way, no class ever vanishes.
         share = rng.gamma(len(members), 1 / len(members), RESAMPLES) if len(present) > 1 else 1
-        weights.append(np.column_stack([np.ones(n), counts * (share * n / picks)]))
-    return block, np.concatenate(weights)
+        np.multiply(counts, share * n / picks, out=weights[start : start + n, 1:])
+        start += n
+    return block, weights
+
+
+def numbered(groups: np.ndarray) -> np.ndarray:
+    """A small number for each row's group, fit for `np.bincount`. Some numbers may go unused."""
+    is_numbered = groups.dtype.kind == "i" and 0 <= groups.min(initial=0) <= groups.max(initial=0) < 8 * len(groups)
+    return groups if is_numbered else pd.factorize(groups)[0]
 
 
 @dataclass(frozen=True)
@@ -128,7 +142,7 @@ class Size:
         """Uneven groups count as fewer even ones (Kish)."""
         if groups is None or not rows:
             return cls(rows, rows)
-        members = np.unique(groups, return_counts=True)[1].astype(float)
+        members = np.bincount(numbered(groups)).astype(float)
         return cls.in_groups(rows, float(members.sum() ** 2 / np.square(members).sum()))
 
     @classmethod

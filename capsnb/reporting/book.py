@@ -8,10 +8,11 @@ from threadpoolctl import threadpool_limits
 
 from capsnb import methods
 from capsnb.papers import reference
-from capsnb.reporting import downloads, folder, kernels, site
+from capsnb.reporting import downloads, folder, site
 from capsnb.reporting.builder import write_report
 from capsnb.reporting.pages import append
 from capsnb.reporting.steps import Build
+from capsnb.reporting.workers import Workers
 from capsnb.runtime import book
 from capsnb.runtime.files import scratch
 from capsnb.study import Study
@@ -28,26 +29,23 @@ def build_book(out: str | os.PathLike[str]) -> Path:
     shown = {page: reference.shown_in(page) for page in ("index", "data", *methods.chapters_of(STUDIES))}
     digits = Study()
     studies = {page: shown[page].study if page in shown else digits for page in pages}
-    with (
-        scratch() as work,
-        threadpool_limits(1),  # the kernels need the other cores
-        kernels.running() as submit,
-        Build(Path(work, "main"), studies, teaching=True, submit=submit) as made,
-    ):
+    with scratch() as work, threadpool_limits(1), Workers() as workers:  # which need the other cores
+        made = Build(Path(work, "main"), studies, teaching=True, workers=workers)
         chapters = [page for page in pages[1:] if "/" not in page and book.file_of(page).endswith(".ipynb")]
         openings = {
             page: downloads.offer(page, made.html, shown[page].parameters if page in shown else {}) for page in chapters
         }
         for page in shown.keys() & openings.keys():
             openings[page] += f'<p class="capsnb-setting">{escape(shown[page].opening)}</p>'
-        made.run_chapters(reference.summary, openings)
+        with made.running_chapters(openings):
+            made.write_summary(reference.summary())
         append(made.source / "index.ipynb", made.paper_section())
         made.start_rendering()
         reports = {
-            name: write_report(reference.book_study(name), ["core"], Path(work, name), submit, _warnings(name), _BACK)
+            name: write_report(reference.book_study(name), ["core"], Path(work, name), workers, _warnings(name), _BACK)
             for name in REPORTS
         }
-        html = made.render()
+        html = made.rendered()
         for name, report in reports.items():
             report.rename(html / name)
         folder.publish(html, target)

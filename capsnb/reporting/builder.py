@@ -14,19 +14,20 @@ from capsnb.checks.terminal import in_lines
 from capsnb.data.load import Source
 from capsnb.display.outputs import findings_html
 from capsnb.options import EVERY_SECTION
-from capsnb.reporting import checklist, finding_page, first_page, folder, handout, kernels, site
-from capsnb.reporting.data_files import write_data, write_frame
+from capsnb.reporting import checklist, first_page, folder, handout, site
+from capsnb.reporting.data_files import listed_data, write_frame
 from capsnb.reporting.exports import write_table
 from capsnb.reporting.steps import Build
+from capsnb.reporting.workers import Workers
 from capsnb.runtime import book
 from capsnb.runtime.commands import to_paste
-from capsnb.runtime.files import file_stems, scratch
+from capsnb.runtime.files import scratch
 from capsnb.runtime.messages import plain, tell
-from capsnb.selection import best_model, finding_pages, has_capsules
+from capsnb.selection import has_capsules
 from capsnb.specs import Json
 from capsnb.study import Study
 from capsnb.study.models import Models
-from capsnb.study.summary import answered
+from capsnb.study.summary import answered, check_findings_side_by_side
 from capsnb.training.plans import reported
 from capsnb.verdicts import Finding
 
@@ -65,12 +66,12 @@ def build(
     out: str | os.PathLike[str],
     workers: int | str | None = None,
     scheduler: str | None = None,
-    submit: kernels.Submit | None = None,
+    started: Workers | None = None,
     typed: Json | None = None,
 ) -> Path:
     """Gather the evidence, tell the answer, and write the pages. `out` changes only once all of that has worked.
 
-    `submit` is from kernels that are running already, if some are. `typed` holds the options of a command line.
+    `started` are workers for the pages, if some are there already. `typed` holds the options of a command line.
     """
     names, target = reported(studies), Path(out).expanduser().resolve()
     possible = {"index", "data", "checklist", "claims", "reference/checks", *methods.chapters_of(names)}
@@ -80,8 +81,9 @@ def build(
         _paths(list(study.options.given(*EVERY_SECTION).values())),
     )
     study.gather(names, workers, scheduler)
-    with scratch() as work, threadpool_limits(1):  # the kernels need the other cores
-        with nullcontext(submit) if submit else kernels.running() as running:
+    check_findings_side_by_side(study)
+    with scratch() as work, threadpool_limits(1):  # the workers need the other cores
+        with nullcontext(started) if started else Workers(for_scores=bool(study.scores)) as running:
             _tell_the_answer(study, names, typed)
             html = write_report(study, names, work, running, typed=typed)
         folder.publish(html, target)
@@ -99,31 +101,22 @@ def write_report(
     study: Study,
     studies: Sequence[str],
     work: Path,
-    submit: kernels.Submit,
+    workers: Workers,
     cautions: Sequence[str] = (),
     back: str = "",
     typed: Json | None = None,
 ) -> Path:
     """Make a report somewhere under `work`, with these cautions and a link `back` at its top. Return its folder."""
     pages = _pages(study, studies)
-    stems = dict(zip(study.by_finding(), file_stems(list(study.by_finding())), strict=True))
-
-    def summarise() -> Json:
-        for finding, page in finding_pages(study).items():
-            own, stem = study.by_finding()[finding], stems[finding]
-            write_data(own, made.html / "data" / stem)
-            made.write(page, finding_page.markdown(finding, own, best_model(study), stem))
-        if not study.by_finding():
-            write_data(study, made.html / "data", "core" in studies)
+    made = Build(work, dict.fromkeys(pages, study), teaching=False, workers=workers)
+    for page in {"index", "claims"} & set(pages):
+        made.write(page, "")  # in place of the book's own
+    if "reference/checks" in pages:
+        made.write("reference/checks", made.read("reference/checks"))  # with no link to a page that isn't here
+    with made.running_chapters(_lists(study)):
         summary = study.summary(studies)
-        return summary | {"data": summary["data"] | {"warnings": [*cautions, *summary["data"]["warnings"]]}}
-
-    with Build(work, dict.fromkeys(pages, study), teaching=False, submit=submit) as made:
-        for page in {"index", "claims"} & set(pages):
-            made.write(page, "")  # in place of the book's own
-        if "reference/checks" in pages:
-            made.write("reference/checks", made.read("reference/checks"))  # with no link to a page that isn't here
-        summary = made.run_chapters(summarise, _lists(study), studies)
+        summary["data"]["warnings"] = [*cautions, *summary["data"]["warnings"]]
+        made.write_summary(summary, studies)
         if "checklist" in pages:
             items = checklist.answered(made.read("checklist"), study, studies, summary)
             write_table(made.html / "paper", "guidelines", checklist.HEADINGS, checklist.rows(items))
@@ -133,15 +126,16 @@ def write_report(
             (made.html / setups.FILE).write_text(json.dumps(study.setup(), indent=1, ensure_ascii=False), "utf-8")
         command = to_paste(summary["answer"]["options"], typed) if summary["answer"] else ""
         first = first_page.markdown(study, summary, cautions, back, command)
-        made.write("index", f"{first}\n\n{made.paper_section()}")
-        if "claims" in pages:
-            claimed = findings_html(Finding.from_json(one) for one in summary["findings"] if one["paper"])
-            made.write("claims", f"{HYPOTHESES}\n{first_page.block(claimed)}")
-        made.start_rendering()
-        if summary["answer"]:
-            warned = [*cautions, *([] if study.assessed else [first_page.SMOKE])]
-            (made.html / HANDOUT).write_text(handout.html(study, summary, warned), encoding="utf-8")
-        return made.render()
+    made.write("index", f"{first}\n\n{made.paper_section(listed_data(study, 'core' in studies))}")
+    if "claims" in pages:
+        claimed = findings_html(Finding.from_json(one) for one in summary["findings"] if one["paper"])
+        made.write("claims", f"{HYPOTHESES}\n{first_page.block(claimed)}")
+    made.start_rendering()
+    made.write_data("core" in studies)
+    if summary["answer"]:
+        warned = [*cautions, *([] if study.assessed else [first_page.SMOKE])]
+        (made.html / HANDOUT).write_text(handout.html(study, summary, warned), encoding="utf-8")
+    return made.rendered()
 
 
 def _pages(study: Study, studies: Sequence[str]) -> list[str]:

@@ -1,6 +1,7 @@
 """A report's `data` folder: the split, the copies, each model's scores, the mistakes and the suspect labels."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from capsnb.data.names import running_numbers
 from capsnb.data.scores import write_scores
 from capsnb.data.tables import headings
 from capsnb.data.tables.cells import as_text
-from capsnb.evidence import Evidence, Run, Scored
+from capsnb.evidence import Evidence
 from capsnb.methods import comparison, mistakes, subgroups
 from capsnb.metrics.mending import mapped
 from capsnb.runtime.files import file_stems
@@ -22,32 +23,40 @@ ROLES = ("label", "prediction", "part", "id", "group")
 
 def write_data(study: Evidence, folder: Path, with_models: bool = True) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    rows = _rows(study, subgroups.columns(study) if with_models else {})
-    write_frame(rows, folder / "split.csv")
-    if (copies := _copies(study)) is not None:
-        write_frame(copies, folder / "copies.csv")
+    for name, write in _files(study, with_models).items():
+        write(folder / name)
+
+
+def listed_data(study: Evidence, with_models: bool = True) -> list[str]:
+    """Every file of a report's `data` folder, ahead of its writing."""
+    each = study.by_finding()
+    inner = (f"{folder}/{name}" for finding, folder in finding_folders(study).items() for name in _files(each[finding]))
+    return list(inner if each else _files(study, with_models))
+
+
+def finding_folders(study: Evidence) -> dict[str, str]:
+    """Each finding has its rows in a folder of its own."""
+    return dict(zip(study.by_finding(), file_stems(list(study.by_finding())), strict=True))
+
+
+def _files(study: Evidence, with_models: bool = True) -> dict[str, Callable[[Path], None]]:
+    """Each one's name, and what writes it."""
+    rows = cache(lambda: _rows(study, subgroups.columns(study) if with_models else {}))
+    files: dict[str, Callable[[Path], None]] = {"split.csv": lambda path: write_frame(rows(), path)}
+    if "duplicates" in study.card.audit:
+        files["copies.csv"] = lambda path: write_frame(_copies(study), path)
     if not with_models:
-        return
+        return files
     for stem, (name, runs) in zip(file_stems(study.models), study.core().items(), strict=True):
-        for seed, run in enumerate(runs):
-            elsewhere = {
-                source: found.models[name][seed].test
-                for source, found in study.external().items()
-                if name in found.models
-            }
-            _write_predictions(
-                study, run, rows, elsewhere, folder / f"predictions-{stem}{f'-seed-{seed}' if seed else ''}.csv"
-            )
-    write_frame(
-        _stacked({name: mistakes.mistake_table(study, name) for name in mistakes.best_first(study)}),
-        folder / "mistakes.csv",
-    )
+        for seed in range(len(runs)):
+            file = f"predictions-{stem}-seed-{seed}.csv" if seed else f"predictions-{stem}.csv"
+            files[file] = partial(_write_predictions, study, name, seed, rows)
     if len(study.models) == 2:
-        write_frame(comparison.changed_cases(study), folder / "changed.csv")
-    suspects = {
-        name: mistakes.suspect_table(study, name) for name in mistakes.best_first(study) if name in risk_models(study)
+        files["changed.csv"] = lambda path: write_frame(comparison.changed_cases(study), path)
+    return files | {
+        "mistakes.csv": partial(_write_by_model, study, mistakes.mistake_table, study.models),
+        "suspect-labels.csv": partial(_write_by_model, study, mistakes.suspect_table, risk_models(study)),
     }
-    write_frame(_stacked(suspects), folder / "suspect-labels.csv")
 
 
 def _rows(study: Evidence, used: Mapping[str, pd.Categorical]) -> pd.DataFrame:
@@ -67,10 +76,8 @@ def _rows(study: Evidence, used: Mapping[str, pd.Categorical]) -> pd.DataFrame:
     return rows
 
 
-def _copies(study: Evidence) -> pd.DataFrame | None:
-    """Every image of every set of duplicates. None for a table of scores."""
-    if "duplicates" not in study.card.audit:
-        return None
+def _copies(study: Evidence) -> pd.DataFrame:
+    """Every image of every set of duplicates."""
     sets = [(kind, one) for kind, found in study.card.audit["duplicates"].items() for one in found["examples"]]
     rows = [
         (number, kind, *row)
@@ -80,10 +87,12 @@ def _copies(study: Evidence) -> pd.DataFrame | None:
     return pd.DataFrame(rows, columns=["set", "kind", "id", "label", "split"])
 
 
-def _write_predictions(study: Evidence, run: Run, rows: pd.DataFrame, elsewhere: dict[str, Scored], path: Path) -> None:
+def _write_predictions(study: Evidence, model: str, seed: int, rows: Callable[[], pd.DataFrame], path: Path) -> None:
     """A table that `--scores` reads back to the same results."""
+    run, sources = study.core()[model][seed], study.external().items()
+    elsewhere = {source: found.models[model][seed].test for source, found in sources if model in found.models}
     parts = {"validation": run.validation, "test": run.test}
-    known = rows.drop(columns="group", errors="ignore") if run.test.groups is None else rows
+    known = rows().drop(columns="group", errors="ignore") if run.test.groups is None else rows()
     frames = [known.iloc[scored.rows].assign(split=part) for part, scored in parts.items() if scored]
     for source, scored in elsewhere.items():
         ids = [f"{source} {row}" for row in scored.rows]
@@ -99,17 +108,22 @@ def _write_predictions(study: Evidence, run: Run, rows: pd.DataFrame, elsewhere:
         cells["predicted"] = np.array(study.classes, object)[np.concatenate([scored.predicted for scored in written])]
     if risk_map := run.decision.risk_map:
         cells[[f"risk_{name}" for name in study.classes]] = mapped(scores, run.kind, risk_map).round(6)
-    write_scores(path, scores, study.classes, cells.pop("id"), cells.pop("label"), dict(cells.items()))
+    columns = {str(name): column.tolist() for name, column in cells.items()}
+    write_scores(path, scores, study.classes, columns.pop("id"), columns.pop("label"), columns)
 
 
-def _stacked(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    frames = [table.assign(model=name) for name, table in tables.items()]
-    return pd.concat(frames) if frames else pd.DataFrame(columns=["id", "label", "suggested", "margin", "model"])
+def _write_by_model(
+    study: Evidence, table: Callable[[Evidence, str], pd.DataFrame], models: Collection[str], path: Path
+) -> None:
+    """These models' tables, from the best model down."""
+    frames = [table(study, name).assign(model=name) for name in mistakes.best_first(study) if name in models]
+    empty = pd.DataFrame(columns=["id", "label", "suggested", "margin", "model"])
+    write_frame(pd.concat(frames) if frames else empty, path)
 
 
 def write_frame(frame: pd.DataFrame, path: Path) -> None:
     """As CSV in which no cell is a formula."""
-    texts = {cell for _, cells in frame.items() for cell in cells.unique() if isinstance(cell, str)}
+    texts = {cell for _, cells in frame.items() for cell in cells.unique().tolist() if isinstance(cell, str)}
     formulas = {cell: safe for cell in texts if (safe := as_text(cell)) != cell}
     (frame.replace(formulas) if formulas else frame).rename(columns=as_text).to_csv(
         path, index=False, encoding="utf-8-sig"

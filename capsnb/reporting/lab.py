@@ -54,7 +54,7 @@ def working_copy(folder: Path) -> None:
     for name, plain_page in {"bibliography.md": _bibliography, "reference/api.md": _api}.items():
         if not os.path.lexists(target := folder / name):
             target.write_text(plain_page(), encoding="utf-8")
-    chapters.copy(folder)
+    book.copy(folder)
 
 
 def for_students(page: str, install: str = "", parameters: Json | None = None) -> NotebookNode:

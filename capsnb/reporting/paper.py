@@ -30,8 +30,8 @@ class Exports:
         return quote(path)
 
 
-def section(html: Path, methods: str, figures: dict[str, tuple[str, str]]) -> str:
-    """Save the methods paragraph and the captions, and return Markdown that links everything in `paper` and `data`."""
+def section(html: Path, methods: str, figures: dict[str, tuple[str, str]], data: Iterable[str]) -> str:
+    """Save the methods paragraph and the captions, and return Markdown that links everything in `paper`, and `data`."""
     public = {Path(path).name: words for path, words in figures.items() if path.startswith("paper/")}
     captions = (f"{name}\n{title}. {caption}\n" for name, (title, caption) in public.items())
     (html / "paper" / "captions.txt").write_text("\n".join(captions), encoding="utf-8")
@@ -45,7 +45,7 @@ def section(html: Path, methods: str, figures: dict[str, tuple[str, str]]) -> st
         )
 
     tables = links(file for file in html.glob("paper/*") if file.suffix != ".pdf")
-    rows = links(html.glob("data/**/*.csv"))
+    rows = links(html / "data" / name for name in data)
     rows = rows and f"<details><summary>Each row, as CSV</summary><p>{rows}</p></details>"
     listed = "".join(f'<li><a href="{quote(name)}">{escape(title)}</a></li>' for name, (title, _) in figures.items())
     body = (

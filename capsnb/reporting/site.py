@@ -1,24 +1,28 @@
 """The strict Jupyter Book build."""
 
+import json
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
+from typing import Any
 
 import yaml
 
-from capsnb.reporting import chapters
 from capsnb.runtime import book
 
 _WAIT_AND_BUILD = """
-import atexit, gc
+import atexit, gc, importlib, json, os
 gc.set_threshold(100_000)  # a page is many small objects
 atexit.register(gc.freeze)  # which needn't be looked through on the way out
 import jupyter_book.sphinx, myst_nb.sphinx_ext, sphinx_book_theme, sphinxcontrib.bibtex
+from sphinx.application import builtin_extensions
+for extension in builtin_extensions:
+    importlib.import_module(extension)
 from jupyter_book.cli.main import main
-input()
+os.chdir(json.loads(input()))
 main()
 """
 _ALWAYS = [
@@ -44,7 +48,7 @@ def prepare(work: Path, pages: list[str], teaching: bool, findings: Sequence[str
     `findings` are further pages, which get a part of their own.
     """
     source, toc, config = work / "book", book.settings("_toc.yml"), book.settings("_config.yml")
-    chapters.copy(source)
+    book.copy(source)
     for part in toc["parts"]:
         part["chapters"] = [chapter for chapter in part["chapters"] if chapter["file"] in pages]
     toc["parts"].insert(0, {"caption": "Each finding", "chapters": [{"file": page} for page in findings]})
@@ -57,28 +61,28 @@ def prepare(work: Path, pages: list[str], teaching: bool, findings: Sequence[str
     return source, source / "_build" / "html"
 
 
-@contextmanager
-def started(source: Path) -> Iterator[subprocess.Popen]:
-    """Jupyter Book, which does its imports and then waits for `go` or `render`."""
-    command = [sys.executable, "-c", _WAIT_AND_BUILD, "build", ".", "-W", "--keep-going", "-q"]
-    with subprocess.Popen(command, cwd=source, bufsize=0, stdin=PIPE, stdout=DEVNULL, stderr=PIPE) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
+class Renderer(subprocess.Popen):
+    """Jupyter Book, which does its imports at once, and then waits for one book. A `with` block's end stops it."""
 
+    def __init__(self) -> None:
+        command = [sys.executable, "-P", "-c", _WAIT_AND_BUILD, "build", ".", "-W", "--keep-going", "-q"]
+        super().__init__(command, bufsize=0, stdin=PIPE, stdout=DEVNULL, stderr=PIPE)
 
-def go(process: subprocess.Popen) -> None:
-    """Start the build, and don't wait for it."""
-    if process.stdin:
-        with suppress(BrokenPipeError):  # it has failed already, and `render` will say why
-            process.stdin.write(b"\n")
+    def __exit__(self, *problem: Any) -> None:
+        self.kill()
+        super().__exit__(*problem)
 
+    def start(self, source: Path) -> None:
+        """Build the HTML, and don't wait for it."""
+        assert self.stdin is not None
+        self._source = source
+        with suppress(BrokenPipeError):  # it has failed already, and `finish` will say why
+            self.stdin.write(f"{json.dumps(str(source))}\n".encode())
 
-def render(source: Path, process: subprocess.Popen) -> None:
-    """Build the HTML. Any warning is a failure."""
-    _, errors = process.communicate(b"\n")
-    if process.returncode:
-        raise RuntimeError("The pages failed to build.\n" + errors.decode(errors="replace"))
-    for file in source.glob("_build/html/_static/**/*.map"):  # the theme's source maps, which are half of its size
-        file.unlink()
+    def finish(self) -> None:
+        """Any warning is a failure."""
+        _, errors = self.communicate()
+        if self.returncode:
+            raise RuntimeError("The pages failed to build.\n" + errors.decode(errors="replace"))
+        for file in self._source.glob("_build/html/_static/**/*.map"):  # source maps, which are half of the theme
+            file.unlink()

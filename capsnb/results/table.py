@@ -71,8 +71,14 @@ def results(study: Evidence) -> list[Result]:
     """Of the core study. With several findings, each is a class, and a measure of everything is their mean."""
     if not (each := study.by_finding()):
         return [row for name in study.models for row in _of_model(study, name)]
-    rows = [row for finding, own in each.items() for row in _of_finding(finding, own)]
+    rows = [row for finding, own in each.items() for row in rows_of_a_finding(finding, own)]
     return [*_means(rows, each.values()), *rows]
+
+
+def rows_of_a_finding(finding: str, own: Evidence) -> list[Result]:
+    """What its study of two classes says of the confidence is about the finding too."""
+    index = own.classes.index(finding)
+    return [replace(row, of_class=finding) for name in own.models for row in _of_model(own, name, index)]
 
 
 def frame(study: Evidence, repeats: bool = False, folds: bool = False, differences: bool = False) -> pd.DataFrame:
@@ -176,12 +182,6 @@ def _in_part(
 
 def _graded(measures: Measures) -> list[str]:
     return ["quadratic_kappa"] if measures.decision.ranks else []
-
-
-def _of_finding(finding: str, own: Evidence) -> Iterator[Result]:
-    """What its study of two classes says of the confidence is about the finding too."""
-    for name in own.models:
-        yield from (replace(row, of_class=finding) for row in _of_model(own, name, own.classes.index(finding)))
 
 
 def _means(rows: Sequence[Result], findings: Iterable[Evidence]) -> Iterator[Result]:

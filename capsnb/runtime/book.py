@@ -1,6 +1,8 @@
 """Where the book is, its settings files, and its list of pages."""
 
+import os
 import re
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,17 @@ def pages() -> list[str]:
 def file_of(page: str) -> str:
     """A page's name with its ending."""
     return f"{page}.ipynb" if (book_folder() / "book" / f"{page}.ipynb").exists() else f"{page}.md"
+
+
+def copy(target: Path) -> None:
+    """Copy the book's pages without its evidence. A file that is there already is left as it is."""
+    book = book_folder() / "book"
+    for file in book.rglob("*"):
+        name = file.relative_to(book)
+        wanted = file.is_file() and name.parts[0] != "evidence" and not any(part[0] == "." for part in name.parts)
+        if wanted and not os.path.lexists(target / name):
+            (target / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, target / name)
 
 
 def settings(name: str) -> dict[str, Any]:

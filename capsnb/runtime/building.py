@@ -1,6 +1,7 @@
-"""What a build tells the kernel that runs one of its pages."""
+"""What a build tells the worker that makes one of its pages."""
 
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -14,4 +15,5 @@ class Page:
     as_flags: bool = False  # whether the build was started from the command line
 
 
-page: Page | None = None  # None anywhere but in a build's kernel
+page: Page | None = None  # None anywhere but in a build's worker
+studies: dict[str, Any] = {}  # those that this worker has open, by their parameter `dataset`

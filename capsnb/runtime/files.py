@@ -33,6 +33,12 @@ def cache_folder() -> Path:
     return Path(os.environ.get("CAPSNB_CACHE") or user_cache_path("capsnb"))
 
 
+def absolute_folders() -> dict[str, str]:
+    """The variables that name capsnb's folders, for a process that works in another folder."""
+    names = filter(os.environ.get, ("CAPSNB_DATA", "CAPSNB_CACHE"))
+    return {name: str(Path(os.environ[name]).expanduser().resolve()) for name in names}
+
+
 @contextmanager
 def scratch(inside: Path | None = None) -> Iterator[Path]:
     """A temporary folder that goes when the block ends, and also if the process is killed, since it may hold data."""

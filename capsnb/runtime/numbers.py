@@ -6,6 +6,7 @@ from math import isfinite, nan
 
 # Weka stars the winning score, and Python prints some numbers as [0.5] or tensor(0.5).
 _WRAPPING = re.compile(r"^(\*|[a-z][\w.]*\()?\[*|\]*\)?$")
+_DIGITS_APART = re.compile(r"\d_\d")  # which Python would take for one number
 
 
 def as_number(text: str) -> float:
@@ -14,9 +15,16 @@ def as_number(text: str) -> float:
     >>> as_number("0,25"), as_number("25 %"), as_number("tensor([0.25])"), as_number("n/a")
     (0.25, 0.25, 0.25, nan)
     """
+    try:
+        number = float(text)
+    except ValueError:
+        number = _unwrapped(text)
+    return number if isfinite(number) and not _DIGITS_APART.search(text) else nan
+
+
+def _unwrapped(text: str) -> float:
     text = _WRAPPING.sub("", unicodedata.normalize("NFKC", text).strip()).replace(",", ".").replace("−", "-")
     try:
-        number = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+        return float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
     except ValueError:
         return nan
-    return number if isfinite(number) and "_" not in text else nan

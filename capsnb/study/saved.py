@@ -1,6 +1,6 @@
-"""A study in a folder: its options, its rows and scores or its images, and any findings that were judged."""
+"""A study in a folder: its options, and its rows and scores or its images."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import count
 from pathlib import Path
 
@@ -12,7 +12,6 @@ from capsnb.evidence import External, Given, Run
 from capsnb.runtime.errors import InputError
 from capsnb.specs import Json
 from capsnb.store import Store
-from capsnb.verdicts import Finding
 
 
 def is_a_study(folder: object) -> bool:
@@ -36,16 +35,6 @@ def about(folder: Path) -> Json:
     if not is_a_study(folder) or (record := Store(folder).read("study", "about")) is None:
         raise InputError(f"{folder} holds no saved study. Make one with study.save(folder).")
     return record[0]
-
-
-def put_findings(folder: Path, chapter: str, findings: Sequence[Finding]) -> None:
-    Store(folder).write("findings", chapter, {"findings": [finding.to_json() for finding in findings]}, {})
-
-
-def findings(folder: Path) -> dict[str, list[Finding]]:
-    """By the chapter."""
-    records = {path.stem: Store(folder).read("findings", path.stem) for path in folder.glob("findings/[!.]*.npz")}
-    return {name: list(map(Finding.from_json, one[0]["findings"])) for name, one in records.items() if one}
 
 
 def put_scores(evidence: Given, folder: Path) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -154,18 +154,12 @@ class Study:
 
         stop_cells_gently()
         parameters = from_namespace(namespace)
-        if not building.page:
-            watch_cells()
-            study = cls(**parameters)
-            for warning in study.card.audit["warnings"] if parameters.get("dataset") not in (None, "digits") else ():
-                tell(f"Warning: {warning}")
-            return study
-        from capsnb.methods import by_chapter
-
-        study = _opened_once(**parameters)
-        if saved.is_a_study(folder := parameters.get("dataset")):  # whose findings the build has judged already
-            for chapter, findings in saved.findings(Path(str(folder))).items():
-                study.computed[by_chapter()[chapter].findings] = findings
+        if building.page:
+            return building.studies.get(str(parameters.get("dataset"))) or cls(**parameters)
+        watch_cells()
+        study = cls(**parameters)
+        for warning in study.card.audit["warnings"] if parameters.get("dataset") not in (None, "digits") else ():
+            tell(f"Warning: {warning}")
         return study
 
     def runs(self, study: str) -> list[Run]:
@@ -402,10 +396,6 @@ class Study:
         with suppress(InputError):
             return bool(self.jobs(study)) and not self.pending(study)
         return False
-
-
-# In a build one kernel runs many chapters, which share a study and what was computed from it.
-_opened_once = cache(Study)
 
 
 def _reopened(asked: Options) -> tuple[Options, Saved | None]:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from math import isfinite
+from typing import TYPE_CHECKING
 
 from capsnb import checks, methods
 from capsnb.checks.record import MANUAL
@@ -12,12 +13,16 @@ from capsnb.methods import data, mistakes, subgroups
 from capsnb.metrics import Measures
 from capsnb.metrics.measures import RATES
 from capsnb.results import Result, Subgroup, by_source, measured, models, results, untaught
-from capsnb.results.table import MEAN_INTERVALS, WITHOUT_LEAKS, mean_differences
+from capsnb.results.table import MEAN_INTERVALS, WITHOUT_LEAKS, mean_differences, rows_of_a_finding
+from capsnb.runtime.processes import can_fork, in_forks
 from capsnb.runtime.progress import waiting
 from capsnb.selection import any_finding, questions, scored_models
 from capsnb.specs import Json
 from capsnb.study.decision import guess_in_words
 from capsnb.study.model_json import about_the_model, as_json
+
+if TYPE_CHECKING:
+    from capsnb.study import Study
 
 FORMAT = 1
 HEADLINES = {
@@ -55,6 +60,19 @@ def answered(study: Evidence, studies: Collection[str] = ("core",)) -> Json:
         replace(one, chapter=MANUAL) if one.chapter in absent else one for one in checks.run_checks(study, studies)
     ]
     return {"answer": checks.answer(study, found), "checks": [check.in_a_summary() for check in found]}
+
+
+def check_findings_side_by_side(study: "Study") -> None:
+    """With several findings, work out each one's checks and results ahead, on every core that a fork can use."""
+    each = study.by_finding()
+
+    def worked_out(finding: str) -> "Study":
+        checks.run_checks(each[finding])
+        rows_of_a_finding(finding, each[finding])
+        return each[finding]
+
+    if each and can_fork():
+        each.update(zip(each, in_forks("Checking each finding", worked_out, list(each)), strict=True))
 
 
 def written(estimate: dict[str, float | None], dash: str = " to ") -> str:

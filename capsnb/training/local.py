@@ -3,12 +3,10 @@
 import gc
 import os
 import sys
-import threading
-import time
 import warnings
 from collections.abc import Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
-from contextlib import redirect_stderr, suppress
+from contextlib import redirect_stderr
 from dataclasses import replace
 from functools import cache
 from heapq import heappop, heappush
@@ -17,7 +15,6 @@ from pathlib import Path
 
 import joblib
 import numpy as np
-import psutil
 from filelock import Timeout
 from joblib.externals import loky
 
@@ -25,6 +22,7 @@ from capsnb.data import Dataset
 from capsnb.evidence import Card
 from capsnb.runtime.errors import InputError
 from capsnb.runtime.files import scratch
+from capsnb.runtime.processes import end_with
 from capsnb.runtime.settings import import_keras
 from capsnb.specs import Job
 from capsnb.store import Store
@@ -112,20 +110,11 @@ def untimed_stages(job: Job) -> list[Job]:
 
 def _start_worker(parent: int) -> None:
     """TensorFlow's objects live as long as the worker. Looking through them for garbage takes seconds."""
-    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+    end_with(parent)
     gc.disable()
     import_keras()
     gc.freeze()
     gc.enable()
-
-
-def _end_with(parent: int) -> None:
-    """A command that is killed can't stop its workers, so each one watches for that."""
-    with suppress(psutil.NoSuchProcess):
-        process = psutil.Process(parent)
-        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-            time.sleep(0.5)
-    os._exit(1)
 
 
 def _compile_umap() -> None:

@@ -12,7 +12,7 @@ import pytest
 import capsnb
 from capsnb import InputError, Study
 from capsnb.checks.record import QUESTIONS
-from capsnb.reporting import kernels
+from capsnb.reporting import pages
 from capsnb.reporting.builder import build
 
 CLASSES = ["<b>x</b>", "$a_b$", "{{ x }}", "a|b", "\\(番茄\\)"]
@@ -36,7 +36,7 @@ def tables(tmp_path_factory):
 @pytest.fixture(scope="module")
 def report(cli, tables, tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
-    for name in ("tensorflow", "keras"):  # these shadow the real ones, in the kernels too
+    for name in ("tensorflow", "keras"):  # these shadow the real ones, in the workers too
         (folder / f"{name}.py").write_text("raise SystemExit('A table of scores needs no TensorFlow.')")
     options = [word for table in tables for word in ("--scores", os.path.relpath(table, folder))]
     path = os.pathsep.join([str(folder), *sys.path])
@@ -135,7 +135,7 @@ def test_a_failed_build_leaves_the_last_report_whole(report, tables, monkeypatch
         raise InputError("One line.")
 
     before = {file: file.read_bytes() for file in report.rglob("*") if file.is_file()}
-    monkeypatch.setattr(kernels, "execute", fail)
+    monkeypatch.setattr(pages, "tidy", fail)
     with pytest.raises(InputError, match="One line"):
         build(Study(scores=tables, label="label"), "core", report)
     assert {file: file.read_bytes() for file in report.rglob("*") if file.is_file()} == before

@@ -9,6 +9,7 @@ import pytest
 from capsnb import Study, load_dataset
 from capsnb.papers.experiments import answers, lead, run_all, share, shipped
 from capsnb.reporting import kernels
+from capsnb.reporting.workers import Workers
 from capsnb.runtime.book import book_folder
 from capsnb.runtime.building import Page
 
@@ -59,10 +60,10 @@ def test_a_chapter_trains_on_a_readers_images_and_makes_a_table_like_the_books(c
     coloured = np.repeat(digits.x[rows, :, 2:-2], 3, axis=3)
     np.savez(tmp_path / "mine.npz", x=coloured, y=digits.y[rows], class_names=list("abc"), group=np.arange(60) // 2)
     parameters = {"dataset": tmp_path / "mine.npz", "store": tmp_path / "store", "profile": "smoke", "seeds": 1}
-    with kernels.running() as submit:
+    with Workers() as workers:
         notebook = tmp_path / f"{chapter}.ipynb"
         shutil.copy(BOOK / notebook.name, notebook)
-        submit(notebook, parameters, Page(2, str(tmp_path / "figures"))).result()
+        workers.submit(Page(2, str(tmp_path / "figures")), kernels.execute, notebook, parameters).result()
     (table,) = map(pd.read_csv, tmp_path.glob(f"store/experiments/{chapter}-*.csv"))
     ours = shipped(TABLES[chapter])
     assert set(table.columns) == set(ours.columns) and set(table.network) == set(ours.network)

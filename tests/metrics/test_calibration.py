@@ -5,7 +5,8 @@ from sklearn.calibration import calibration_curve
 from sklearn.metrics import brier_score_loss
 
 from capsnb.evidence import Run, Scored
-from capsnb.metrics.calibration import calibrated, calibration_estimates, coverage_curve, probabilities, reliability
+from capsnb.metrics import Measures
+from capsnb.metrics.calibration import calibrated, coverage_curve, probabilities, reliability
 
 
 def overconfident(temperature, seed=0, n=4000):
@@ -35,7 +36,7 @@ def test_measures_match_scikit_learn_and_improve_with_scaling():
     observed, stated = calibration_curve(test.correct, chances.max(1), n_bins=10)
     *ours, counts = reliability(chances.max(1), test.correct)
     assert np.allclose(ours, [stated, observed])
-    _, found = calibration_estimates([Run("m", "logits", test)])
+    found = Measures([Run("m", "logits", test)])
     assert found["ece"].value == pytest.approx(np.abs(stated - observed) @ counts / 4000)
     assert found["brier"].value == pytest.approx(
         sum(brier_score_loss(test.labels == c, chances[:, c]) for c in range(4))

@@ -1,14 +1,12 @@
 """`capsnb.report` from end to end, on one of our networks beside a user's function."""
 
 import json
-import shutil
 
 import numpy as np
 import pandas as pd
 
 import capsnb
 from capsnb.methods import roc
-from capsnb.reporting import builder, site
 from capsnb.verdicts import Finding
 
 
@@ -33,8 +31,7 @@ def test_a_report_on_two_classes_of_narrow_grey_images(patches, tmp_path, compil
     compile_latex(page.parent / "paper")
 
 
-def test_a_report_without_the_core_study_doesnt_make_it(patches, tmp_path, monkeypatch):
-    monkeypatch.setattr(site, "render", lambda source, _: None)  # the other reports' tests cover Sphinx
+def test_a_report_without_the_core_study_doesnt_make_it(patches, tmp_path):
     page = capsnb.report(
         patches(), "dr", tmp_path / "out", studies="routing", profile="smoke", store=tmp_path / "store"
     )
@@ -45,10 +42,8 @@ def test_a_report_without_the_core_study_doesnt_make_it(patches, tmp_path, monke
 def test_findings_are_judged_once_for_the_page_and_the_summary(tmp_path, monkeypatch):
     judged = []
     monkeypatch.setattr(roc, "judge", lambda *_: judged.append(1) or [Finding("id", "core", "supported", "Planted.")])
-    monkeypatch.setattr(site, "render", lambda source, _: shutil.copy(source / "roc.ipynb", source / "_build" / "html"))
-    monkeypatch.setattr(builder, "_pages", lambda *_: ["index", "roc"])
     frame = pd.DataFrame({"label": list("abab"), "a": [0.9, 0.4, 0.3, 0.2], "b": [0.1, 0.6, 0.7, 0.8]})
     out = capsnb.report(None, out=tmp_path / "out", scores={"mine": frame}, profile="smoke").parent
     assert len(judged) == 1
-    assert "Planted." in (out / "roc.ipynb").read_text(encoding="utf-8")  # so the page's kernel judged nothing
+    assert "Planted." in (out / "roc.html").read_text(encoding="utf-8")  # so the page's worker judged nothing
     assert "Planted." in (out / "summary.json").read_text(encoding="utf-8")

@@ -13,6 +13,7 @@ from capsnb import InputError, Study
 from capsnb.cli import app
 from capsnb.options import parameter_cell
 from capsnb.reporting import chapters, kernels, lab, pages
+from capsnb.reporting.workers import Workers
 from capsnb.runtime.building import Page
 from capsnb.study import parameters
 
@@ -38,8 +39,8 @@ def test_the_kernel_is_this_interpreter_and_an_input_error_is_its_one_line(tmp_p
         new_code_cell("import sys, capsnb\nraise capsnb.InputError(f'{name} {sys.executable}')"),
     )
     name = '{{ x }} "番茄" 😀 \\'
-    with pytest.raises(InputError) as caught, kernels.running() as submit:
-        submit(notebook, {"name": name}, Page(2, "figures")).result()
+    with pytest.raises(InputError) as caught, Workers() as workers:
+        workers.submit(Page(2, "figures"), kernels.execute, notebook, {"name": name}).result()
     assert str(caught.value) == f"{name} {sys.executable}"
 
 

@@ -168,7 +168,7 @@ def _chunks(table: str, names: list[str], lines: Lines) -> Iterator[pd.DataFrame
                     "Name every column, and put quotes round any value that holds the separator."
                 )
         even = [cells if len(cells) == width else [*cells, *[""] * width][:width] for _, cells in chunk]
-        yield pd.DataFrame(np.array(even, object), [number for number, _ in chunk], names, object)
+        yield pd.DataFrame(np.array(even, object), [number for number, _ in chunk], names, object, copy=False)
 
 
 def _typed(chunks: Iterator[pd.DataFrame], stated: Collection[str]) -> pd.DataFrame:
@@ -182,9 +182,12 @@ def _typed(chunks: Iterator[pd.DataFrame], stated: Collection[str]) -> pd.DataFr
     def compact(chunk: pd.DataFrame) -> pd.DataFrame:
         is_numeric = chunk.columns.isin(numeric)
         words = {name: _text(cells) for name, cells in chunk.loc[:, ~is_numeric].items()}
-        return pd.concat([_numbers(chunk.loc[:, is_numeric]), pd.DataFrame(words, chunk.index)], axis=1)[chunk.columns]
+        numbers = _numbers(chunk.loc[:, is_numeric].to_numpy())
+        return pd.concat(
+            [pd.DataFrame(numbers, chunk.index, chunk.columns[is_numeric]), pd.DataFrame(words, chunk.index)], axis=1
+        )
 
-    cells = pd.concat([compact(first), *(compact(_spread(chunk, lists)) for chunk in chunks)])
+    cells = pd.concat([compact(first), *(compact(_spread(chunk, lists)) for chunk in chunks)])[first.columns]
     return cells.drop(columns=[name for name in cells if name.startswith(UNNAMED) and not values_of(cells[name])])
 
 
@@ -196,15 +199,13 @@ def _spread(chunk: pd.DataFrame, lists: list[str]) -> pd.DataFrame:
     return chunk
 
 
-def _numbers(cells: pd.DataFrame) -> pd.DataFrame:
-    def read(column: np.ndarray) -> np.ndarray:
-        try:
-            return column.astype(float)
-        except ValueError:
-            return as_numbers(column)
-
-    numbers = np.array(list(map(read, cells.to_numpy().T))).reshape(cells.shape[::-1]).T
-    return pd.DataFrame(np.where(np.isfinite(numbers), numbers, np.nan), cells.index, cells.columns)
+def _numbers(cells: np.ndarray) -> np.ndarray:
+    """All at once, or else each column by itself."""
+    try:
+        numbers = cells.astype(float)
+    except ValueError:
+        return as_numbers(cells) if cells.ndim == 1 else np.column_stack(list(map(_numbers, cells.T)))
+    return np.where(np.isfinite(numbers), numbers, np.nan)
 
 
 def _text(cells: pd.Series) -> pd.Series:

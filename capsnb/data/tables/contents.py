@@ -26,7 +26,7 @@ def as_numbers(cells: pd.Series | Sequence[str] | np.ndarray) -> np.ndarray:
     """NaN where a cell isn't a finite number. Beside decimal points, 1,234 could be either of two, and is neither."""
     if isinstance(cells, pd.Series) and cells.dtype.kind == "f":
         return cells.to_numpy()
-    codes, distinct = pd.factorize(np.asarray(cells, object))
+    codes, distinct = pd.factorize(cells if isinstance(cells, pd.Series) else np.asarray(cells, object))
     has_points = any("." in cell for cell in distinct)
     return np.array([np.nan if has_points and _THOUSANDS.fullmatch(one) else as_number(one) for one in distinct])[codes]
 
@@ -40,7 +40,7 @@ def as_words(cells: pd.Series) -> pd.Series:
 
 def values_of(cells: pd.Series) -> list[str]:
     """The different things that its filled cells hold."""
-    return [cell for cell in cells.unique() if cell != ""]
+    return [cell for cell in cells.unique().tolist() if cell != ""]
 
 
 def are_numbers(cells: pd.Series) -> bool:
@@ -49,12 +49,15 @@ def are_numbers(cells: pd.Series) -> bool:
 
 
 def has_fractions(cells: pd.Series) -> bool:
-    return cells.dtype.kind == "f" or (are_numbers(cells) and bool(np.any(as_numbers(values_of(cells)[:1000]) % 1 > 0)))
+    if cells.dtype.kind == "f":
+        return True
+    numbers = as_numbers(values_of(cells)[:1000])
+    return 2 * np.isfinite(numbers).sum() > len(numbers) and bool(np.any(numbers % 1 > 0))
 
 
 def lies_within(inner: Iterable[object], outer: Iterable[object]) -> bool:
     """Whether each value of one column goes with one value of the other, as a lesion does with its patient."""
-    pairs = pd.DataFrame({"inner": np.asarray(inner), "outer": np.asarray(outer)}).drop_duplicates()
+    pairs = pd.DataFrame({"inner": pd.Series(inner).array, "outer": pd.Series(outer).array}).drop_duplicates()
     return pairs["inner"][(pairs != "").all(axis=1)].is_unique
 
 

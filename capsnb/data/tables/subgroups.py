@@ -1,7 +1,7 @@
 """From the other columns of a table, such as site, sex and age, to subgroups."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,9 +32,9 @@ def subgroups(evidence: Evidence, test: Scored) -> Subgroups:
     """From the columns of the option `by`, or else from every column that was known of the cases beforehand."""
     found, asked = Subgroups({}, {}), evidence.options.by
     given = {} if evidence.metadata is None else {str(name): cells for name, cells in evidence.metadata.items()}
-    patients = test.rows if evidence.groups is None else evidence.groups[test.rows]
+    patients = test.rows if evidence.groups is None else pd.factorize(evidence.groups[test.rows])[0]
     for name in asked or given:
-        words = as_words(given[name]).str[:LONGEST_NAME].astype(object)
+        words = _renamed(as_words(given[name]).astype("category"), lambda word: word[:LONGEST_NAME])
         if asked and _picks_out_a_person(name, words):
             raise InputError(
                 f"{name!r} picks out a person, so it can't be a subgroup. Give {option('by')} another column."
@@ -94,7 +94,7 @@ def _tells_the_class(name: str, words: pd.Series, classes: Sequence[str], labels
         return True
     if is_numeric:
         return False
-    pairs = set(zip(words, labels.tolist(), strict=True))
+    pairs = list(pd.DataFrame({"word": words.array, "label": labels}).drop_duplicates().itertuples(index=False))
     is_path = all(key(classes[label]) in map(key, re.split(r"[/\\]", word)) for word, label in pairs)
     are_answers = {key(word) for word, _ in pairs} <= {"yes", "no", "true", "false", "y", "n", ""}
     return is_path or (not are_answers and places({word for word, _ in pairs if word}, classes).min(initial=0) >= 0)
@@ -105,12 +105,18 @@ def _divided(name: str, words: pd.Series, tested: np.ndarray, patients: np.ndarr
     if numbers is not None and len(np.unique(numbers[~np.isnan(numbers)])) > MOST_NUMBERS:
         are_codes = not contents.has_fractions(words) and (headings.is_shared(name) or "code" in name.lower())
         words = words if are_codes else _in_bands(numbers)
-    cells = words.replace("", BLANK)
-    cells = cells.map(usual_spellings(cells))
-    sizes = pd.Series(patients).groupby(cells.to_numpy()[tested]).nunique()
-    cells = cells.where(cells.isin(sizes.index[sizes >= FEWEST_PATIENTS]), RARE)
+    cells = _renamed(words, lambda word: word or BLANK)
+    cells = _renamed(cells, usual_spellings(cells.value_counts().to_dict()).__getitem__)
+    sizes = pd.Series(patients).groupby(cells.array[tested], observed=False).nunique()
+    cells = _renamed(cells, lambda word: word if sizes[word] >= FEWEST_PATIENTS else RARE)
     order = sorted(natsorted(cells.unique()), key=lambda word: word in (BLANK, RARE))
-    return pd.Categorical(cells, order)
+    return cells.array.set_categories(order)
+
+
+def _renamed(words: pd.Series, name_of: Callable[[str], str]) -> pd.Series:
+    """A categorical column, in which each different word is looked at once. Several may get one name."""
+    codes, names = pd.factorize(np.array(list(map(name_of, words.cat.categories)), object))
+    return pd.Series(pd.Categorical.from_codes(codes[words.cat.codes], pd.Index(names, object)), words.index)
 
 
 def _numbers(words: pd.Series) -> np.ndarray | None:
@@ -128,4 +134,4 @@ def _in_bands(numbers: np.ndarray) -> pd.Series:
     for place in np.unique(band[known]):
         ends = dict.fromkeys(f"{end:g}" for end in (numbers[band == place].min(), numbers[band == place].max()))
         names[place] = " to ".join(ends)
-    return pd.Series(names[band], dtype=object)
+    return pd.Series(names[band], dtype="category")
