@@ -45,11 +45,15 @@ def wrong_label_shares(study: Evidence) -> dict[str, Estimate]:
 def table(study: Evidence) -> pd.DataFrame:
     """Each model's number of mistakes, and the share of labels that it suggests are wrong."""
     _first_run(study, None)
+    judges = {check.model for check in checks.run_checks(study, ids=["suspect-labels"]) if check.effect}
     rows = {
-        name: {"mistakes": int(np.sum(~study.core()[name][0].test.correct)), "wrong_labels": share}
+        name: {
+            "mistakes": int(np.sum(~study.core()[name][0].test.correct)),
+            "wrong_labels": share if name in judges else Estimate(np.nan),
+        }
         for name, share in wrong_label_shares(study).items()
     }
-    caption = "For each model's first seed. A model can only doubt the labels of classes that it mostly finds."
+    caption = "For each model's first seed. A dash marks one that misses too much of some class to judge the labels."
     headings = {"wrong_labels": "labels that seem wrong"}
     return number_table(rows, "model", caption, headings=headings, formats={"wrong_labels": ".0%"})
 

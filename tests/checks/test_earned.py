@@ -74,6 +74,7 @@ def test_who_can_vouch_for_labels():
     found = check(Study.from_arrays(ill, expit(odds)), "suspect-labels")
     assert found.status == "caution" and "can't vouch" in found.text
     assert "seem wrong" not in found.text and found.effect is None
+    assert mistakes.table(Study.from_arrays(ill, expit(odds)))["wrong_labels"].isna().all()
     guesser = Study.from_arrays(rng.integers(2, size=5000), rng.random(5000))
     assert check(guesser, "suspect-labels").status == "not run" and mistakes.suspect_table(guesser).empty
 
