@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -71,7 +70,8 @@ def build(
 ) -> Path:
     """Gather the evidence, tell the answer, and write the pages. `out` changes only once all of that has worked.
 
-    `started` are workers for the pages, if some are there already. `typed` holds the options of a command line.
+    `started` are workers for the pages, if some are there already. They end with the build.
+    `typed` holds the options of a command line.
     """
     names, target = reported(studies), Path(out).expanduser().resolve()
     possible = {"index", "data", "checklist", "claims", "reference/checks", *methods.chapters_of(names)}
@@ -83,7 +83,7 @@ def build(
     study.gather(names, workers, scheduler)
     check_findings_side_by_side(study)
     with scratch() as work, threadpool_limits(1):  # the workers need the other cores
-        with nullcontext(started) if started else Workers(for_scores=bool(study.scores)) as running:
+        with started or Workers(for_scores=bool(study.scores)) as running:
             _tell_the_answer(study, names, typed)
             html = write_report(study, names, work, running, typed=typed)
         folder.publish(html, target)

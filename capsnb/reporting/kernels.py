@@ -14,6 +14,7 @@ import papermill
 from ipykernel.inprocess.manager import InProcessKernelManager
 from nbformat.v4 import output_from_msg
 from papermill.engines import Engine, papermill_engines
+from traitlets.config import Config
 
 from capsnb.runtime.errors import InputError
 from capsnb.specs import Json
@@ -60,7 +61,7 @@ def _outputs_of(code: str) -> list[Any]:
 @cache
 def _client() -> Any:
     matplotlib.rcParams["backend"] = "module://matplotlib_inline.backend_inline"
-    manager = InProcessKernelManager()
+    manager = InProcessKernelManager(config=Config(HistoryManager=Config(enabled=False)))
     manager.start_kernel()
     client = manager.client()
     client.start_channels()

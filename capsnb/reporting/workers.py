@@ -63,6 +63,7 @@ def _prepare(inherited: Mapping[str, "Study"] | None = None) -> None:
     os.environ.update(absolute_folders())
     gc.set_threshold(100_000)  # figures are many small objects
     _import_what_pages_need()
+    import_module("matplotlib").rc_file_defaults()  # a fork would draw in its script's style
     gc.freeze()
 
 

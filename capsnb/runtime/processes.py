@@ -1,12 +1,13 @@
 """Worker processes on this machine: forks of this process, or fresh ones."""
 
+import builtins
 import multiprocessing
 import os
 import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
@@ -16,6 +17,7 @@ import psutil
 from joblib.externals.loky.backend import get_context
 from threadpoolctl import threadpool_limits
 
+from capsnb.runtime.errors import InputError
 from capsnb.runtime.progress import waiting
 
 Item = TypeVar("Item")
@@ -27,7 +29,8 @@ _inherited: list[Callable[[], object]] = []  # in a fork, the work that `in_fork
 
 def can_fork() -> bool:
     """A fork starts at once, with all that this process has imported and worked out. It isn't always safe."""
-    return sys.platform == "linux" and threading.active_count() == 1 and not _FRAMEWORKS & sys.modules.keys()
+    is_alone = threading.active_count() == 1 and not _FRAMEWORKS & sys.modules.keys()
+    return sys.platform == "linux" and is_alone and not hasattr(builtins, "__IPYTHON__")  # a worker needs its own shell
 
 
 class Pool(ProcessPoolExecutor):
@@ -47,11 +50,13 @@ class Pool(ProcessPoolExecutor):
             this.daemon = is_a_daemon
         self._workers = [psutil.Process(one.pid) for one in multiprocessing.active_children() if one not in others]
 
-    def __exit__(self, *_: Any) -> None:
+    def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
         for worker in self._workers:
             with suppress(psutil.NoSuchProcess):
                 worker.kill()
         self.shutdown()
+        if isinstance(error, BrokenExecutor):
+            raise InputError("A worker was stopped, perhaps for lack of memory. Free some, and try again.") from None
 
 
 def in_forks(what: str, function: Callable[[Item], Found], items: Sequence[Item]) -> list[Found]:

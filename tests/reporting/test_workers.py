@@ -14,14 +14,14 @@ import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 from scipy.special import expit
 
-from capsnb import Study
+from capsnb import InputError, Study
 from capsnb.reporting import kernels
 from capsnb.reporting.workers import Workers
 from capsnb.runtime.building import Page
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="only there are workers forked")
 REPORT = """
-import multiprocessing, threading, capsnb
+import multiprocessing, threading, capsnb, matplotlib
 from capsnb.reporting.builder import build
 from capsnb.runtime.processes import can_fork
 
@@ -29,6 +29,7 @@ def report(out):
     print(can_fork(), flush=True)
     build(capsnb.Study(scores="net.csv"), "core", out)
 
+matplotlib.rcParams["font.size"] = 14
 daemon = multiprocessing.get_context("fork").Process(target=report, args=("forked",), daemon=True)
 daemon.start()
 daemon.join()
@@ -90,7 +91,13 @@ def test_busy_workers_end_with_their_command(forks, sign):
     assert children and all(one.status() == psutil.STATUS_ZOMBIE for one in left)
 
 
-def test_a_notebook_keeps_its_outputs_in_order_and_inherits_no_names(tmp_path):
+def test_a_worker_that_dies_is_one_line():
+    with pytest.raises(InputError, match="lack of memory"), Workers() as workers:
+        workers.submit(Page(2, "figures"), os._exit, 1).result()
+
+
+def test_a_notebook_keeps_its_outputs_in_order_and_inherits_no_names(tmp_path, monkeypatch):
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
     cells = [
         "assert 'seen' not in globals()\nseen = True",
         "print('first')\ndisplay('second')\n'third'",
@@ -104,3 +111,4 @@ def test_a_notebook_keeps_its_outputs_in_order_and_inherits_no_names(tmp_path):
     _, said, drawn = (cell.outputs for cell in nbformat.read(path, 4).cells)
     assert [one.get("text") or one.data["text/plain"] for one in said] == ["first\n", "'second'", "'third'"]
     assert [("image/png" in one.data) for one in drawn] == [True]
+    assert not list(tmp_path.rglob("history.sqlite"))
