@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 TRAIN, VALIDATION, TEST = 0, 1, 2
 EVERY_DIGIT = ".12g"  # the format of a threshold, since a reader will apply it
+EVEN_ODDS = 0.5  # a finding's threshold, where nobody has set one
 USUAL_TARGET = 0.9  # the share of a class that is to be found, where nobody has said
 USEFUL = 0.25  # of the way from guessing to perfect
 
@@ -38,7 +39,7 @@ class Scored:
         """The class with the highest score. A tie goes to the column that came first."""
         if self.precedence is None:
             return self.scores.argmax(1)
-        return self.precedence[self.scores[:, self.precedence].argmax(1)]
+        return self.precedence[self.scores.take(self.precedence, 1).argmax(1)]
 
     @property
     def predicted(self) -> np.ndarray:

@@ -12,7 +12,7 @@ from capsnb.drawing import Panels, Where, captioned, class_labels, colours, labe
 from capsnb.drawing.mosaic import marked_answer, mosaic
 from capsnb.evidence import Evidence, Probe, Run, Scored
 from capsnb.metrics import Estimate, interval
-from capsnb.metrics.curves import area_draws
+from capsnb.metrics.curves import class_area_draws
 from capsnb.metrics.intervals import drawn_rate
 from capsnb.metrics.resampling import RESAMPLES, Size, averaged, class_sizes
 from capsnb.metrics.retrained import sample_mean
@@ -230,7 +230,7 @@ def _area_draws(probe: Probe, signal: np.ndarray) -> tuple[np.ndarray, Size]:
     if np.bincount(right, minlength=2).min() < FEWEST or not np.isfinite(signal).all():
         return np.full(1 + RESAMPLES, np.nan), size
     scored = Scored(found["rows"], right, np.column_stack([-signal, signal]), groups)
-    return area_draws(scored)["roc_auc"][:, 1], size
+    return class_area_draws(scored, 1)["roc_auc"], size
 
 
 def _with_decoder(study: Evidence) -> dict[str, Probe]:

@@ -1,6 +1,6 @@
 """ROC and PR curves: how well does a class's score separate it from the rest, and where should the line be drawn?"""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import cycle
 from typing import Any
@@ -23,9 +23,9 @@ from capsnb.drawing import (
     number_table,
     styled,
 )
-from capsnb.evidence import Choice, Evidence, Run, Scored
+from capsnb.evidence import Choice, Evidence, Run
 from capsnb.metrics import Estimate, Measures, over_seeds
-from capsnb.metrics.curves import Curve, area_draws, curve, even_precision_draws, ranked
+from capsnb.metrics.curves import EVEN_PRECISION, Curve, area_draws, curve, ranked
 from capsnb.metrics.resampling import average, averaged, class_sizes, has_validation, ratio, size_of, source
 from capsnb.results import measured, results
 from capsnb.runtime.errors import choose
@@ -176,11 +176,8 @@ def weakest_classes(study: Evidence) -> dict[str, Choice]:
 def findings(study: Evidence) -> list[Finding]:
     """M6: whether PR curves show weak small classes that ROC curves hide, and not only that they are small."""
     tests = {
-        "M6": (_precision_draws, "PR curves show a weakness in the small classes of {} that ROC curves hide"),
-        "M6-control": (
-            even_precision_draws,
-            "The small classes of {} stay weaker in PR area when all are made one size",
-        ),
+        "M6": ("average_precision", "PR curves show a weakness in the small classes of {} that ROC curves hide"),
+        "M6-control": (EVEN_PRECISION, "The small classes of {} stay weaker in PR area when all are made one size"),
     }
     claims = [
         Claim(
@@ -348,23 +345,17 @@ def _obstacle(run: Run) -> str:
     return "no class is twice the size of another" if support.max() < 2 * support.min() else ""
 
 
-def _precision_draws(scored: Scored) -> np.ndarray:
-    return area_draws(scored)["average_precision"]
-
-
-def _hidden_weakness(
-    pr_areas: Callable[[Scored], np.ndarray], repeats: list[list[Run]], runs: Sequence[Run]
-) -> Estimate:
+def _hidden_weakness(pr_area: str, repeats: list[list[Run]], runs: Sequence[Run]) -> Estimate:
     test = runs[0].test
     present, support = np.unique(test.labels, return_counts=True)
     small, large = present[support < support.mean()], present[support >= support.mean()]
 
-    def large_minus_small(draws: np.ndarray) -> np.ndarray:
+    def large_minus_small(run: Run, area: str) -> np.ndarray:
+        draws = area_draws(ranked(run).test, area)
         return average(draws[:, large]) - average(draws[:, small])
 
     def hidden(run: Run) -> np.ndarray:
-        scored = ranked(run).test
-        return large_minus_small(pr_areas(scored)) - np.maximum(large_minus_small(area_draws(scored)["roc_auc"]), 0)
+        return large_minus_small(run, pr_area) - np.maximum(large_minus_small(run, "roc_auc"), 0)
 
     sizes = class_sizes(test.labels, test.scores.shape[1], test.groups)
     size = averaged([sizes[index] for index in small]).within(size_of(test))

@@ -1,6 +1,6 @@
 """One class against the rest: ROC and PR curves, their areas, and thresholds."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
@@ -12,7 +12,8 @@ from capsnb.metrics.resampling import average, bootstrap, folds, ratio
 from capsnb.options import Kind
 
 AREAS = ("roc_auc", "average_precision", "equal_error_rate")
-_drawn: WeakKeyDictionary[Scored, dict[str, np.ndarray]] = WeakKeyDictionary()
+EVEN_PRECISION = "even_precision"  # the PR area that a class would have if all classes were one size
+_drawn: WeakKeyDictionary[Scored, dict[int, dict[str, np.ndarray]]] = WeakKeyDictionary()
 _ranked: WeakKeyDictionary[Run, Run] = WeakKeyDictionary()
 
 
@@ -107,28 +108,24 @@ def _log_odds(scored: Scored, kind: Kind) -> Scored:
     return replace(scored, scores=odds.round(12))  # so that rows which tie still do
 
 
-def area_draws(scored: Scored) -> dict[str, np.ndarray]:
-    """Draws of each of `AREAS`, with a column for each class."""
-    if scored not in _drawn:
-        draws = [class_area_draws(scored, index) for index in range(scored.scores.shape[1])]
-        _drawn[scored] = dict(zip(AREAS, np.stack(draws, -1), strict=True))
-    return _drawn[scored]
+def area_draws(scored: Scored, name: str) -> np.ndarray:
+    """Draws of one of `AREAS` or of `EVEN_PRECISION`, with a column for each class."""
+    return np.column_stack([class_area_draws(scored, index)[name] for index in range(scored.scores.shape[1])])
 
 
-def class_area_draws(scored: Scored, index: int) -> np.ndarray:
-    return _class_draws(scored, index, Curve.areas)
+def class_area_draws(scored: Scored, index: int) -> dict[str, np.ndarray]:
+    """Draws of each of those, for one class."""
+    if index not in (known := _drawn.setdefault(scored, {})):
+        known[index] = dict(zip((*AREAS, EVEN_PRECISION), _class_draws(scored, index), strict=True))
+    return known[index]
 
 
-def even_precision_draws(scored: Scored) -> np.ndarray:
-    """Draws of the PR area that each class would have if all classes were one size."""
-    classes = scored.scores.shape[1]
-    return np.transpose(
-        [_class_draws(scored, c, lambda line: line.precision_area(1 / classes)) for c in range(classes)]
-    )
+def _class_draws(scored: Scored, index: int) -> np.ndarray:
+    """Reweight an outline of the curve, a few hundred of its corners, and centre the result on the exact areas."""
 
+    def areas(line: Curve) -> np.ndarray:
+        return np.array([*line.areas(), line.precision_area(1 / scored.scores.shape[1])])
 
-def _class_draws(scored: Scored, index: int, measure: Callable[[Curve], np.ndarray]) -> np.ndarray:
-    """Reweight an outline of the curve, a few hundred of its corners, and centre the result on the exact measure."""
     positive, scores = scored.labels == index, scored.scores[:, index].astype(float)
     exact = curve(positive, scores)
     rises, runs = np.diff(exact.hits) > 0, np.diff(exact.false_alarms) > 0
@@ -138,8 +135,8 @@ def _class_draws(scored: Scored, index: int, measure: Callable[[Curve], np.ndarr
     cells = np.searchsorted(-kept, -scores) + len(kept) * positive
     totals = bootstrap(scored).counts(cells, 2 * len(kept))
     false_alarms, hits = (side.cumsum(1) for side in np.split(totals, 2, axis=1))
-    draws = measure(Curve(kept, hits, false_alarms))
-    return np.clip(draws - draws[..., :1] + np.expand_dims(measure(exact), -1), 0, 1)
+    draws = areas(Curve(kept, hits, false_alarms))
+    return np.clip(draws - draws[..., :1] + np.expand_dims(areas(exact), -1), 0, 1)
 
 
 def _accepted(test: Scored, parts: Iterable[tuple[Scored, np.ndarray]], index: int) -> np.ndarray:

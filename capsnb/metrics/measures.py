@@ -11,7 +11,7 @@ from capsnb.evidence import Run, Scored
 from capsnb.metrics.areas import area_size, roc_areas
 from capsnb.metrics.calibration import as_stated, calibrated, calibration_estimates, wrong_label_share
 from capsnb.metrics.confusion import F_SCORES, Counts, confusion_matrix
-from capsnb.metrics.curves import AREAS, class_area_draws, half_total_error_draws, ranked
+from capsnb.metrics.curves import class_area_draws, half_total_error_draws, ranked
 from capsnb.metrics.decision import answered, by_top_score
 from capsnb.metrics.estimate import Estimate
 from capsnb.metrics.grades import by_distance, quadratic_kappa
@@ -45,7 +45,6 @@ class Measures:
     def __init__(self, runs: Sequence[Run], mask: np.ndarray | None = None) -> None:
         self._runs, self._mask = runs, mask
         self._known: dict[tuple[str, int | None], Estimate] = {}
-        self._area_draws: dict[int, dict[str, np.ndarray]] = {}
         self.decision, self.kind, self.has_risks = runs[0].decision, runs[0].kind, runs[0].has_risks
         labels = runs[0].test.labels if mask is None else runs[0].test.labels[mask]
         self.rows = len(labels)
@@ -140,7 +139,8 @@ class Measures:
             case "roc_auc":
                 return self._roc_areas[1][index] if has_scores else UNDEFINED
             case "average_precision" | "equal_error_rate":
-                return _area(name, self._areas(index)[name], self._sizes[1][index][name]) if has_scores else UNDEFINED
+                size = self._sizes[1][index][name]
+                return _area(name, self._area_draws(name, index), size) if has_scores else UNDEFINED
             case "observed_to_expected":
                 return self.risks[index].observed_to_expected() if has_risks else UNDEFINED
             case "calibration_intercept":
@@ -208,16 +208,13 @@ class Measures:
         tests = [ranked(run).test for run in self._runs]
         return roc_areas(tests if self._mask is None else [test.where(self._mask) for test in tests])
 
-    def _areas(self, index: int) -> dict[str, np.ndarray]:
-        if index not in self._area_draws:
-            draws = average([class_area_draws(ranked(run).test, index) for run in self.runs], 0)
-            self._area_draws[index] = dict(zip(AREAS, draws, strict=True))
-        return self._area_draws[index]
+    def _area_draws(self, name: str, index: int) -> np.ndarray:
+        return average([class_area_draws(ranked(run).test, index)[name] for run in self.runs], 0)
 
     def _mean_area(self, name: str) -> Estimate:
         if name == "average_precision" and len(self.support) == 2 and self.decision.index is not None:
             return self[name, self.decision.index]  # the other's is high whatever the model does
-        draws = average([self._areas(index)[name] for index in range(len(self.support))], 0)
+        draws = average([self._area_draws(name, index) for index in range(len(self.support))], 0)
         area = _area(name, draws, self._sizes[0][name])
         return _with_tiny_classes(area, self.support) if name == "average_precision" else area
 

@@ -227,6 +227,11 @@ def mean_differences(study: Evidence) -> dict[tuple[str, str], Estimate]:
     return {pair: mean_of(gaps[pair] for gaps in each) for pair in (each[0] if each else ())}
 
 
+def area_gaps(study: Evidence) -> dict[tuple[str, str], Estimate]:
+    """Each pair's difference in ROC area, or in its mean over findings."""
+    return mean_differences(study) if study.by_finding() else models.area_differences(study)
+
+
 def source_name(source: str | None) -> str:
     """In the table, where the test rows have a name too."""
     return TEST if source is None else f"external {TEST}" if source == TEST else source

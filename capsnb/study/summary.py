@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 from capsnb import checks, methods
 from capsnb.checks.record import MANUAL
-from capsnb.evidence import Evidence
+from capsnb.evidence import EVEN_ODDS, Evidence
 from capsnb.methods import data, mistakes, subgroups
 from capsnb.metrics import Measures
 from capsnb.metrics.measures import RATES
 from capsnb.results import Result, Subgroup, by_source, measured, models, results, untaught
-from capsnb.results.table import MEAN_INTERVALS, WITHOUT_LEAKS, mean_differences, rows_of_a_finding
+from capsnb.results.table import MEAN_INTERVALS, WITHOUT_LEAKS, area_gaps, rows_of_a_finding
 from capsnb.runtime.processes import can_fork, in_forks
 from capsnb.runtime.progress import waiting
 from capsnb.selection import any_finding, questions, scored_models
@@ -44,7 +44,7 @@ def summarise(study: Evidence, studies: Collection[str] = ("core",)) -> Json:
     return {
         "format": FORMAT,
         **answered(study, studies),
-        "data": _data(study, "core" in studies),
+        "data": about_the_data(study, "core" in studies),
         "models": {name: _model(study, name) for name in study.models if "core" in studies},
         "findings": [finding.to_json() for finding in findings if finding.is_an_answer and not finding.status],
     }
@@ -75,15 +75,8 @@ def check_findings_side_by_side(study: "Study") -> None:
         each.update(zip(each, in_forks("Checking each finding", worked_out, list(each)), strict=True))
 
 
-def written(estimate: dict[str, float | None], dash: str = " to ") -> str:
-    """An estimate from a summary, as text."""
-    value, low, high = (estimate[end] for end in ("value", "low", "high"))
-    if value is None:
-        return "undefined"
-    return f"{value:.3f}" + ("" if low is None else f" ({low:.3f}{dash}{high:.3f})")
-
-
-def _data(study: Evidence, has_core: bool) -> Json:
+def about_the_data(study: Evidence, has_core: bool = True) -> Json:
+    """Its `data` alone."""
     audit, each = study.card.audit, study.by_finding()
     unused = subgroups.unused_columns(any_finding(study)) if has_core else []
     if not each:
@@ -107,11 +100,10 @@ def _model(study: Evidence, name: str) -> Json:
             by_subgroup.setdefault(subgroup[0], {})[subgroup[1]] = {"n": size} | as_json(rows)
     notes = {source: found.notes for own in questions(study) for source, found in own.external().items()}
     external = {source: _tested(study, name, source, places) for source in notes if (source, None) in places}
-    gaps = mean_differences(study) if study.by_finding() else models.area_differences(study)
     found = _tested(study, name, None, places) | {
         "subgroups": by_subgroup,
         "external": {source: one | {"notes": [*notes[source], *one["notes"]]} for source, one in external.items()},
-        "roc_auc_minus": {other: gap.to_json() for (first, other), gap in gaps.items() if first == name},
+        "roc_auc_minus": {other: gap.to_json() for (first, other), gap in area_gaps(study).items() if first == name},
     }
     return found if study.by_finding() else found | _of_one_class_each(study, name, places)
 
@@ -123,7 +115,7 @@ def _tested(study: Evidence, name: str, source: str | None, places: Places) -> J
         first = measured(any_finding(study))[name]
         rule = "threshold" if asked.threshold or asked.sensitivity else "highest score"
         decision = {"rule": rule, "class": None, "threshold": None}
-        per_class = {finding: {"threshold": 0.5} | own for finding, own in found["per_class"].items()}
+        per_class = {finding: {"threshold": EVEN_ODDS} | own for finding, own in found["per_class"].items()}
         about = {"decision": decision, "kind": first.kind, "seeds": len(first.runs), "notes": [MEAN_INTERVALS]}
         return found | about | {"per_class": per_class}
     measures = measured(study)[name] if source is None else by_source(study)[name][source]

@@ -7,8 +7,9 @@ import tomllib
 from importlib.metadata import packages_distributions
 
 import numpy as np
+import pandas as pd
 import pytest
-from scipy.special import softmax
+from scipy.special import expit, softmax
 from sklearn import metrics
 
 from capsnb.data.scores import write_scores
@@ -48,6 +49,30 @@ def test_the_summary_keeps_names_as_text_in_any_terminal(cli, files):
     for text in ["Read as logits", accuracy, "[bold]x[/bold]", r"\x1b[31mred", "strong is more accurate than weak"]:
         assert text in done.stdout
     assert "+" in done.stdout.split("Comparisons, paired")[1]
+
+
+@pytest.mark.parametrize("has_several", [False, True])
+def test_the_terminal_shows_the_figures_of_the_json(cli, tmp_path, has_several):
+    names, truth = ["Edema", "Mass", "Nodule"], np.eye(3, dtype=int)[LABELS] | (NOISE[0] > 1)
+    for model, scores in (("strong", STRONG), ("weak", WEAK)):
+        labels = dict(zip([f"true_{name}" for name in names], truth.T, strict=True))
+        table = pd.DataFrame(expit(scores) if has_several else softmax(scores, 1), columns=names)
+        table.assign(**labels if has_several else {"label": np.take(names, LABELS)}).to_csv(tmp_path / f"{model}.csv")
+    arguments = "evaluate", tmp_path / "strong.csv", tmp_path / "weak.csv"
+    lines = [" ".join(line.split()) for line in cli(*arguments, env=os.environ | {"COLUMNS": "160"}).stdout.split("\n")]
+    strong, weak = json.loads(cli(*arguments, "--json").stdout)["models"].values()
+
+    def written(estimate, dash=" to "):
+        return f"{estimate['value']:.3f} ({estimate['low']:.3f}{dash}{estimate['high']:.3f})"
+
+    assert ("accuracy" not in weak) == has_several
+    for title, key in (("ROC area", "roc_auc"), ("PR area", "average_precision")):
+        assert f"{title} {written(strong[key])} {written(weak[key])}" in lines
+    assert f"The ROC area of strong minus that of weak is {written(strong['roc_auc_minus']['weak'])}." in lines
+    for name, row in weak["per_class"].items():
+        rates = (written(row[rate], "-") for rate in ("precision", "sensitivity", "specificity"))
+        assert " ".join([name, str(row["support"]), *rates]) in lines
+        assert not has_several or f"{name} {row['threshold']} {written(row['roc_auc'], '-')}" in lines
 
 
 def test_an_ambiguous_table_gets_one_line_and_the_options_settle_it(cli, tmp_path):

@@ -4,7 +4,7 @@ from scipy.stats import norm
 from sklearn import metrics as sk
 
 from capsnb.evidence import Run, Scored
-from capsnb.metrics.curves import area_draws, curve, half_total_error_draws
+from capsnb.metrics.curves import AREAS, area_draws, curve, half_total_error_draws
 from capsnb.metrics.resampling import folds
 
 
@@ -29,7 +29,7 @@ def test_the_outline_varies_as_much_as_a_plain_bootstrap(gap):
     for _ in range(400):
         rows = rng.choice(3000, 3000)
         plain.append(curve(test.labels[rows] == 1, test.scores[rows, 1]).areas())
-    assert [draws[1:, 1].std() for draws in area_draws(test).values()] == pytest.approx(np.std(plain, 0), rel=0.15)
+    assert [area_draws(test, name)[1:, 1].std() for name in AREAS] == pytest.approx(np.std(plain, 0), rel=0.15)
 
 
 def test_error_rates_and_the_cheapest_threshold_match_theory():
