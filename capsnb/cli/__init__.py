@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import signal
 import sys
 
 import typer
@@ -32,7 +33,15 @@ for command in (report.report, train.train, scores.evaluate, predict.predict):
 app.add_typer(data.app, name="data")
 
 
+def _tidy_up_when_ended() -> None:
+    """Scratch folders can hold data. So `kill` and a closed terminal end a command as gently as Ctrl-C does."""
+    for sign in signal.Signals:
+        if sign.name in ("SIGTERM", "SIGHUP") and signal.getsignal(sign) == signal.SIG_DFL:  # not under nohup
+            signal.signal(sign, lambda number, _frame: sys.exit(128 + number))
+
+
 def main() -> None:
+    _tidy_up_when_ended()
     gc.set_threshold(100_000)  # imports and figures are many small objects, and few of them are garbage
     atexit.register(gc.freeze)  # or Python looks through every library's objects on its way out
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -3,6 +3,8 @@
 import builtins
 import multiprocessing
 import os
+import pickle
+import signal
 import sys
 import threading
 import time
@@ -10,7 +12,8 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import suppress
 from functools import partial
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import TypeVar
 
 import joblib
 import psutil
@@ -18,6 +21,7 @@ from joblib.externals.loky.backend import get_context
 from threadpoolctl import threadpool_limits
 
 from capsnb.runtime.errors import InputError
+from capsnb.runtime.files import scratch
 from capsnb.runtime.progress import waiting
 
 Item = TypeVar("Item")
@@ -63,9 +67,10 @@ def in_forks(what: str, function: Callable[[Item], Found], items: Sequence[Item]
     """The function of each item, worked out side by side under the progress bar `what`. Ask `can_fork` first."""
     found: list[Found] = []
     work = [partial(function, item) for item in items]
-    with Pool(forks=True, prepare=partial(_inherited.extend, work)) as pool, waiting(what, len(work)) as wait:
-        for one in pool.map(_do_inherited, range(len(work))):
-            found.append(one)
+    prepare = partial(_inherited.extend, work)
+    with scratch() as folder, Pool(forks=True, prepare=prepare) as pool, waiting(what, len(work)) as wait:
+        for job in [pool.submit(_do_inherited, place, folder) for place in range(len(work))]:
+            found.append(pickle.loads(job.result().read_bytes()))
             wait.update(len(found))
     return found
 
@@ -85,6 +90,7 @@ def end_with(parent: int) -> None:
 
 def _start(parent: int, prepare: Callable[[], object]) -> None:
     end_with(parent)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # a fork has its command's handler
     with open(os.devnull, "wb") as nowhere:  # the terminal is the command's
         for stream in (1, 2):
             os.dup2(nowhere.fileno(), stream)
@@ -93,5 +99,8 @@ def _start(parent: int, prepare: Callable[[], object]) -> None:
     prepare()
 
 
-def _do_inherited(place: int) -> Any:
-    return joblib.wrap_non_picklable_objects(_inherited[place](), keep_wrapper=False)
+def _do_inherited(place: int, folder: Path) -> Path:
+    """The result goes by a file. A pool waits for ever on a worker that dies halfway through a long message."""
+    found = joblib.wrap_non_picklable_objects(_inherited[place](), keep_wrapper=False)
+    (file := folder / str(place)).write_bytes(pickle.dumps(found))
+    return file
