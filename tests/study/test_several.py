@@ -33,6 +33,28 @@ def test_every_way_to_write_the_labels_gives_scikit_learns_areas(labels, tmp_pat
     assert found == pytest.approx(average_precision_score(HAS, SCORES, average=None))
 
 
+@pytest.mark.parametrize(
+    "names", [["<5mm", ">5mm", "Mass (large)"], ["HER2+", "HER2-", "=A1"], ["P wave", "S wave", "$x"]]
+)
+@pytest.mark.parametrize(
+    ("score", "truth"),
+    [
+        ("prob_{}", "true_{}"),
+        ("{}_prob", "{}_true"),
+        ("P({})", "true: {}"),
+        ("{} - score", "label={}"),
+        ("{}", "true {}"),
+    ],
+)
+def test_a_finding_keeps_every_mark_of_its_name(names, score, truth, tmp_path):
+    marks = pd.DataFrame(HAS, columns=list(map(truth.format, names)))
+    found = per_finding(SCORES.set_axis(list(map(score.format, names)), axis=1).join(marks), tmp_path)["per_class"]
+    assert list(found) == names
+    assert [one["roc_auc"]["value"] for one in found.values()] == pytest.approx(
+        roc_auc_score(HAS, SCORES, average=None)
+    )
+
+
 def test_an_unsure_label_leaves_its_row_out_for_that_finding_alone(tmp_path):
     marks = pd.DataFrame(HAS.copy(), columns=[f"true_{name}" for name in NAMES])
     marks.loc[:49, "true_Mass"] = -1

@@ -31,7 +31,7 @@ def read_model(table: Table, options: Options, ids: str | None = None) -> Model:
     if schema is None or not schema.has_truth:
         table = _with_folders(table, options)
         schema = find_schema(table, options, {"id": ids} if ids else {})
-    scored = {key(headings.subject_of(name)) for name in schema.spare(table)}
+    scored = headings.by_subject(schema.spare(table)).keys()
     if schema.has_several and scored.isdisjoint(map(key, schema.marks)):  # they are only facts of 0 and 1
         schema = Schema(schema.roles)
     is_an_answer = partial(doubts.follows_its_score, table)

@@ -25,7 +25,7 @@ def with_findings(rows: Rows, options: Options) -> Schema | None:
     numeric = [name for name in score_candidates(rows, options) if are_numbers(cells[name])]
     # Later ones win. So scores replace a column of 0 and 1, and a model's own replace the risks that a setup added.
     numeric.sort(key=lambda name: (cells[name].dtype.kind == "f", name.startswith("score_")))
-    subjects = {key(headings.subject_of(name)): name for name in numeric}
+    subjects = headings.by_subject(numeric)
     is_graded = sum(cells[name].dtype.kind == "f" for name in numeric) > 1
     if not (is_graded or rows.schema.has_several or options.multilabel == "yes"):
         return None

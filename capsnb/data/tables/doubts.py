@@ -25,7 +25,7 @@ def truth_question(table: Table, schema: Schema, is_the_answer: Callable[[str], 
     """For a table whose true classes aren't under a known heading. `is_the_answer` tells the model's own column."""
     cells = table.cells
     said = set(map(key, values_of(cells[schema.roles["prediction"]]))) if "prediction" in schema.roles else set()
-    said |= {key(headings.subject_of(name)) for name in cells if cells[name].dtype.kind == "f"}
+    said |= headings.by_subject(name for name in cells if cells[name].dtype.kind == "f").keys()
     risks = [one for _, one in cells.items() if one.dtype.kind == "f" and 0 <= one.min() < one.max() <= 1]
 
     def names_classes(name: str) -> bool:

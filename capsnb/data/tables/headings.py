@@ -2,6 +2,9 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
+
+from capsnb.data.names import key
 
 UNNAMED = "Unnamed: "  # and then its place, for a column with no heading
 
@@ -37,8 +40,16 @@ _RANKS = {
 _PERHAPS_LABEL = re.compile(
     r"dx|obs|.*(finding|disease|diagnos|label|class|species|breed|grade|level|type|outcome|true|truth|actual|target).*"
 )
+# Between a word and a class's name. Any further mark is the name's own, as in `prob_<5mm` and `HER2+_prob`.
+_JOINT = r"(?:\s+[-–:=|/]\s+|[:,]\s+|\s+|_+|\.+|:+|\W)"
 _TRUTH_AFFIX = re.compile(
-    r"^(true|truth|actual|gt|label|target|is|y)[\W_]+|[\W_]+(true|truth|gt|label)$", re.IGNORECASE
+    rf"^(true|truth|actual|gt|label|target|is|y){_JOINT}|{_JOINT}(true|truth|gt|label)$", re.IGNORECASE
+)
+_WORD = r"(?P<word>[^\W\d_]+)"
+_WORD_AND_SUBJECT = (
+    rf"{_WORD}[\s_]?[(\[](?P<subject>.+)[)\]]",
+    rf"{_WORD}{_JOINT}(?P<subject>.+)",
+    rf"(?P<subject>.+?){_JOINT}{_WORD}",
 )
 _SCORE_WORD = r"(prob|proba|probability|probabilitie|logit|softmax|sigmoid|conf|confidence)s?"
 _SCORE = re.compile(
@@ -114,10 +125,18 @@ def announces_scores(text: str) -> bool:
 
 def subject_of(name: str) -> str:
     """From "prob_cat", "P(cat)" or "cat score": cat."""
-    for pattern in (r"^[^\W\d_]+[\W_]+", r"[\W_]+[^\W\d_]+$"):
-        if (affix := re.search(pattern, name)) and announces_scores(affix[0]):
-            return (name[: affix.start()] + name[affix.end() :]).rstrip(")]")
-    return name
+    return _subjects(name)[0]
+
+
+def by_subject(columns: Iterable[str]) -> dict[str, str]:
+    """Each under the `key` of what it may score. Later ones win."""
+    return {key(subject): name for name in columns for subject in _subjects(name)}
+
+
+def _subjects(name: str) -> list[str]:
+    """The likeliest first. The last is the whole heading, since "P wave" may not be about "wave"."""
+    found = (re.fullmatch(pattern, name) for pattern in _WORD_AND_SUBJECT)
+    return [*(parts["subject"] for parts in found if parts and announces_scores(parts["word"])), name]
 
 
 def may_name_a_class(text: str) -> bool:

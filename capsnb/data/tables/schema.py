@@ -182,8 +182,7 @@ def _with_marks(table: Table, schema: Schema, options: Options) -> Schema:
     marks = findings.from_columns(table.cells[[name for name in spare if not headings.is_about_a_person(name)]])
     affixed = {subject: name for subject, name in affixed.items() if name in marks}
     found = affixed if len(affixed) > 1 else {name: name for name in marks}
-    others = (name for name in table.cells if name not in found.values())
-    scored = {key(headings.subject_of(name)) for name in others}
+    scored = headings.by_subject(name for name in table.cells if name not in found.values())
     of_scored = {subject: name for subject, name in found.items() if key(subject) in scored}
     for some in (found, of_scored) if options.multilabel != "yes" else ():
         if len(some) > 1 and _mark_one_class(marks[list(some.values())]):
