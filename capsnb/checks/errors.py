@@ -69,12 +69,14 @@ def compared(
 ) -> Iterator[Gap]:
     """Each error on some rows against that on others, for the same mix of classes. `places` says where each set is."""
     here, there = like_for_like(own.tests, usual)
+    details = at_which_threshold(study, run)
+    setting = ", if it is set to find most cases" if details else ""
     for error in errors_of(study, run):
         share, other = error.share(here), error.share(there)
         if share.cases and other.cases:
             said = error.measured(own) if np.array_equal(here.support, own.support) else share
             headline = f"{run.name} {error.in_words(said)} {places[0]}, "
-            headline += f"against {percent(error.shown(other.rate).value)} {places[1]}."
+            headline += f"against {percent(error.shown(other.rate).value)} {places[1]}{setting}."
             fewer, place = min((share.cases, places[0]), (other.cases, places[1]))
             yield Gap(
                 excess(share.rate, other.rate),
@@ -83,7 +85,7 @@ def compared(
                 fewer,
                 f"{error.among} {place}",
                 is_a_miss=error.kind != "false_alarms",
-                details=at_which_threshold(study, run),
+                details=details,
             )
 
 

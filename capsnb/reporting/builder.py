@@ -12,7 +12,7 @@ from capsnb import methods, setups
 from capsnb.checks.terminal import in_lines
 from capsnb.data.load import Source
 from capsnb.display.outputs import findings_html
-from capsnb.options import EVERY_SECTION
+from capsnb.options import DEFAULTS, EVERY_SECTION
 from capsnb.reporting import checklist, first_page, folder, handout, site
 from capsnb.reporting.data_files import listed_data, write_frame
 from capsnb.reporting.exports import write_table
@@ -26,7 +26,7 @@ from capsnb.selection import has_capsules
 from capsnb.specs import Json
 from capsnb.study import Study
 from capsnb.study.models import Models
-from capsnb.study.summary import answered, check_findings_side_by_side
+from capsnb.study.summary import about_the_data, answered, check_findings_side_by_side
 from capsnb.training.plans import reported
 from capsnb.verdicts import Finding
 
@@ -42,7 +42,7 @@ here** if these runs go against it, but are too few or too weak to refute it.
 
 
 def report(
-    data: Source,
+    data: Source = DEFAULTS.dataset,
     models: Models = None,
     out: str | os.PathLike[str] = "capsnb-report",
     *,
@@ -53,8 +53,9 @@ def report(
 ) -> Path:
     """Evaluate models on a data set, write the report into `out`, and return the path of its first page.
 
-    `data`, `models` and any other options are those of `Study`. `studies` names some of core, corruption, routing,
-    ablation, capture and imbalance, or is "all". Runs go to `workers` local processes, or to the Dask `scheduler`.
+    `data`, `models` and any other options are those of `Study`, so `scores=` can stand in place of `data`.
+    `studies` names some of core, corruption, routing, ablation, capture and imbalance, or is "all".
+    Runs go to `workers` local processes, or to the Dask `scheduler`.
     """
     return build(Study(data, models=models, **options), studies, out, workers, scheduler)
 
@@ -92,9 +93,10 @@ def build(
 
 def _tell_the_answer(study: Study, studies: Sequence[str], typed: Json | None) -> None:
     if (said := answered(study, studies))["answer"]:
-        smoke = [] if study.assessed else [first_page.SMOKE]
-        lines = map(plain, in_lines(said["answer"], said["checks"], to_paste(said["answer"]["options"], typed)))
-        tell("\n".join(["", *lines, "", *smoke, "Writing the report."]))
+        warnings = first_page.unchecked_warnings(study, about_the_data(study))
+        warnings += [] if study.assessed else [first_page.SMOKE]
+        lines = in_lines(said["answer"], said["checks"], to_paste(said["answer"]["options"], typed))
+        tell("\n".join(map(plain, [*(f"Warning: {one}" for one in warnings), "", *lines, "", "Writing the report."])))
 
 
 def write_report(

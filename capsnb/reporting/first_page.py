@@ -79,13 +79,18 @@ def _in_words(model: AnyModel) -> str:
     return f"{kind} that learned from these images alone"
 
 
+def unchecked_warnings(study: Study, data: Json) -> list[str]:
+    """Those about a summary's `data` that no check gives."""
+    in_checks = checked_warnings(study.card.audit, study.card.split) if study.card.shape else []
+    return [warning for warning in data["warnings"] if warning not in in_checks]
+
+
 def _about_the_data(study: Study, data: Json, shown: Sequence[str]) -> list[str]:
     card = study.card
-    in_checks = checked_warnings(card.audit, card.split) if card.shape else []
     kinds = f"{len(data['classes'])} {'findings' if study.by_finding() else 'classes'}"
     whose = f"{escape(card.name)} has" if card.shape else "The scores are for"
     apart = ", apart from those of other sources" if not card.shape and any_finding(study).external() else ""
     html = f"<p>{whose} {len(card.labels):,} examples in {kinds}{apart}.</p>"
-    html += "".join(warning_html(warning) for warning in data["warnings"] if warning not in (*in_checks, *shown))
+    html += "".join(warning_html(warning) for warning in unchecked_warnings(study, data) if warning not in shown)
     html += "".join(f"<p>{escape(note)}</p>" for note in data.get("notes", ()))
     return ["## The data", block(html)]

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+from itertools import takewhile
 
 import nbformat
 import numpy as np
@@ -22,12 +23,11 @@ from capsnb.runtime.building import Page
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="only there are workers forked")
 REPORT = """
 import multiprocessing, threading, capsnb, matplotlib
-from capsnb.reporting.builder import build
 from capsnb.runtime.processes import can_fork
 
 def report(out):
     print(can_fork(), flush=True)
-    build(capsnb.Study(scores="net.csv"), "core", out)
+    capsnb.report(scores="net.csv", out=out)
 
 matplotlib.rcParams["font.size"] = 14
 daemon = multiprocessing.get_context("fork").Process(target=report, args=("forked",), daemon=True)
@@ -45,6 +45,21 @@ with Pool(forks={forks}, prepare=int) as pool:
     job = pool.submit(time.sleep, 600)
     print("started", flush=True)
     job.result()
+"""
+DIE_WHILE_ANSWERING = """
+import signal
+from capsnb.runtime.processes import in_forks
+
+def work(delay):
+    signal.setitimer(signal.ITIMER_REAL, delay)  # which ends the worker
+    return LARGE
+
+LARGE = b"1" * 50_000_000
+for delay in (0.01, 0.02, 0.04, 0.08, 0.12):
+    try:
+        in_forks("", work, [delay])
+    except ValueError as error:
+        print(error)
 """
 
 
@@ -89,6 +104,33 @@ def test_busy_workers_end_with_their_command(forks, sign):
         command.send_signal(getattr(signal, sign))
         _, left = psutil.wait_procs([command, *children], timeout=5)
     assert children and all(one.status() == psutil.STATUS_ZOMBIE for one in left)
+
+
+@on_linux
+def test_a_worker_that_dies_with_half_an_answer_sent_is_not_waited_for():
+    done = subprocess.run([sys.executable, "-c", DIE_WHILE_ANSWERING], capture_output=True, timeout=120, check=True)
+    assert b"A worker was stopped" in done.stdout and not done.stderr
+
+
+@on_linux
+@pytest.mark.parametrize("sign", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_a_report_warns_first_and_leaves_nothing_when_it_is_ended(findings, tmp_path, sign):
+    pd.read_csv(findings).drop(columns="Nodule").to_csv(findings, index=False)
+    (scratch := tmp_path / "scratch").mkdir()
+    with subprocess.Popen(
+        [sys.executable, "-m", "capsnb", "report", "--scores", findings, "--out", tmp_path / "out"],
+        env=os.environ | {"TMPDIR": str(scratch)},
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+    ) as command:
+        said = list(takewhile(lambda line: "Writing the report" not in line, command.stderr))
+        assert list(scratch.iterdir())
+        os.killpg(command.pid, number := getattr(signal, sign))  # as a terminal does
+        assert not command.stderr.read() or sign == "SIGHUP"  # after which no terminal is left to see it
+        assert command.wait() == 128 + number
+    assert said[0].startswith("Warning:") and "'Nodule'" in said[0]
+    assert not list(scratch.iterdir()) and not (tmp_path / "out").exists()
 
 
 def test_a_worker_that_dies_is_one_line():
