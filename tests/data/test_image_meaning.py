@@ -275,3 +275,9 @@ def test_external_images_of_the_same_patients_are_counted(tmp_path):
         write(tmp_path, [f"{place}/{name}" for name in FILES])
         table(tmp_path / place / "t.csv", file=FILES, label=CLASSES, patient=np.repeat(patients, 4))
     assert read_external(tmp_path / "there", load_dataset(tmp_path / "here")).copies == 4
+
+
+def test_a_stray_table_of_totals_is_passed_over(tmp_path):
+    names = write(tmp_path, [f"{label}/{file}" for file, label in TRUTH.items()])
+    table(tmp_path / "sizes.csv", file=[*names, "Total"], width=[8] * 12 + [96], height=[8] * 12 + [96])
+    assert labels(load_dataset(tmp_path)) == {name: name[0] for name in names}

@@ -55,6 +55,13 @@ def test_a_finding_keeps_every_mark_of_its_name(names, score, truth, tmp_path):
     )
 
 
+def test_a_row_of_totals_under_the_marks_is_named(tmp_path):
+    frame = SCORES.join(pd.DataFrame(HAS, columns=[f"true_{name}" for name in NAMES]))
+    frame = pd.concat([frame, frame.agg(["sum"])]).rename_axis("id").reset_index()
+    with pytest.raises(InputError, match=r"row 402.*looks like a summary"):
+        per_finding(frame, tmp_path)
+
+
 def test_an_unsure_label_leaves_its_row_out_for_that_finding_alone(tmp_path):
     marks = pd.DataFrame(HAS.copy(), columns=[f"true_{name}" for name in NAMES])
     marks.loc[:49, "true_Mass"] = -1

@@ -9,7 +9,7 @@ from capsnb.data.names import key, places
 from capsnb.data.tables import contents, headings
 from capsnb.data.tables.cells import Table
 from capsnb.data.tables.contents import has_fractions, say_the_same, values_of
-from capsnb.data.tables.rows import Rows
+from capsnb.data.tables.rows import Rows, summary_refusal
 from capsnb.data.tables.schema import Schema
 from capsnb.options import NONE, Options
 from capsnb.runtime.errors import InputError
@@ -23,6 +23,8 @@ ALIKE = 0.6  # the kappa from which a column of numbers is more than another 0 a
 
 def truth_question(table: Table, schema: Schema, is_the_answer: Callable[[str], bool] = lambda _: False) -> InputError:
     """For a table whose true classes aren't under a known heading. `is_the_answer` tells the model's own column."""
+    if refusal := summary_refusal(table, schema):  # whose sums would hide columns of 0 and 1
+        return refusal
     cells = table.cells
     said = set(map(key, values_of(cells[schema.roles["prediction"]]))) if "prediction" in schema.roles else set()
     said |= headings.by_subject(name for name in cells if cells[name].dtype.kind == "f").keys()

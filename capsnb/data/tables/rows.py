@@ -81,7 +81,8 @@ class Rows:
 
 def rows_of(table: Table, schema: Schema) -> Rows:
     """Every row. With no column for the split, all are test rows."""
-    _check_for_summary(table, schema)
+    if refusal := summary_refusal(table, schema):
+        raise refusal
     frame = pd.DataFrame({role: table.cells[name] for role, name in schema.roles.items()}, table.cells.index)
     if "label" not in frame:
         frame["label"] = _marked_classes(table, schema)
@@ -161,11 +162,13 @@ def _marked_classes(table: Table, schema: Schema) -> pd.Series:
     return pd.Series(np.array(list(schema.marks), object)[shares.argmax(1)], table.cells.index, object)
 
 
-def _check_for_summary(table: Table, schema: Schema) -> None:
+def summary_refusal(table: Table, schema: Schema) -> InputError | None:
+    """If its last row holds totals."""
     column, row = table.cells.columns[0], table.cells.index[-1]
     totals = ["total", "totals", "sum", *(["mean", "average"] if column != schema.roles.get("label") else [])]
     if headings.heading(str(last := table.cells[column][row])) in totals and (table.cells[column] == last).sum() == 1:
-        raise table.refuse(row, column, f"{last!r} looks like a summary. Remove the row.")
+        return table.refuse(row, column, f"{last!r} looks like a summary. Remove the row.")
+    return None
 
 
 def _check_filled_down(table: Table, column: str) -> None:
