@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
 TRAIN, VALIDATION, TEST = 0, 1, 2
 EVERY_DIGIT = ".12g"  # the format of a threshold, since a reader will apply it
-EVEN_ODDS = 0.5  # a finding's threshold, where nobody has set one
 USUAL_TARGET = 0.9  # the share of a class that is to be found, where nobody has said
 USEFUL = 0.25  # of the way from guessing to perfect
 

@@ -8,18 +8,18 @@ from rich.table import Column, Table
 
 from capsnb import methods
 from capsnb.checks.terminal import in_lines
-from capsnb.evidence import EVEN_ODDS, Evidence, score_in_words
+from capsnb.evidence import Evidence, score_in_words
+from capsnb.methods import several
 from capsnb.metrics import Estimate, Measures
 from capsnb.metrics.measures import RATES
 from capsnb.results import measured
-from capsnb.results.table import MEAN_INTERVALS, MEANS, area_gaps, mean_of
+from capsnb.results.table import MEAN_INTERVALS, area_gaps
 from capsnb.runtime.commands import to_paste
 from capsnb.runtime.messages import plain
 from capsnb.runtime.progress import waiting
-from capsnb.selection import any_finding
 from capsnb.specs import Json
 from capsnb.study.model_json import about_the_model
-from capsnb.study.summary import HEADLINES, about_the_data, answered
+from capsnb.study.summary import HEADLINES, OVERALL, about_the_data, answered
 
 Block = str | Table
 
@@ -52,15 +52,15 @@ def _opening(study: Evidence) -> Iterator[str]:
 
 
 def _overall(study: Evidence) -> Iterator[Block]:
-    def overall(name: str, measure: str) -> Estimate:
+    def of_model(name: str) -> dict[str, Estimate]:
         if study.by_finding():
-            return mean_of(own[measure, index] for own, index in _classes(study, name).values())
-        return measured(study)[name][measure]
+            return several.estimates(study, name)[None]
+        own = measured(study)[name]
+        return own.overall(*(OVERALL if own.decision.ranks else HEADLINES))
 
-    titles = {key: title for key, title in HEADLINES.items() if key in MEANS or not study.by_finding()}
-    if all(own.decision.ranks for own in measured(any_finding(study)).values()):
-        titles["quadratic_kappa"] = "Quadratic kappa"
-    rows = ([title, *(_written(overall(name, key)) for name in study.models)] for key, title in titles.items())
+    found = list(map(of_model, study.models))
+    shared = {key: title for key, title in OVERALL.items() if all(key in one for one in found)}
+    rows = ([title, *(_written(one[key]) for one in found)] for key, title in shared.items())
     yield from _table("Overall, with 95% intervals", ["", *study.models], rows)
 
 
@@ -82,14 +82,12 @@ def _of_a_model(study: Evidence, name: str, answer: Json) -> Iterator[Block]:
 
 def _thresholds(study: Evidence, name: str, standing: Json) -> Iterator[Block]:
     """Each finding's, from the highest ROC area down."""
-    found = _classes(study, name)
-    areas = {finding: own["roc_auc", index] for finding, (own, index) in found.items()}
-    decisions = {finding: own.decision for finding, (own, _) in found.items()}
-    thresholds = {finding: EVEN_ODDS if one.threshold is None else one.threshold for finding, one in decisions.items()}
+    each, found = study.by_finding(), several.estimates(study, name)
+    areas = {finding: found[finding]["roc_auc"] for finding in each}
     rows = (
         [
             finding,
-            score_in_words(thresholds[finding]),
+            score_in_words(several.threshold(each[finding].core()[name][0])),
             _written(areas[finding], "-"),
             standing[finding]["use"] if finding in standing else "",
         ]

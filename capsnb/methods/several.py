@@ -38,7 +38,7 @@ def applies(study: Evidence) -> bool:
     return bool(study.by_finding())
 
 
-def _measured(study: Evidence, model: str) -> dict[str | None, dict[str, Estimate]]:
+def estimates(study: Evidence, model: str) -> dict[str | None, dict[str, Estimate]]:
     """By the finding and the measure. Their means come last, under None."""
     each = {
         finding: results.measured(own)[model].of_class(own.classes.index(finding), *MEASURES)
@@ -57,7 +57,7 @@ def answer(study: Evidence) -> str:
     model = best_model(study)
     found = table(study, model)["sensitivity"].iloc[:-1].dropna().sort_values()
     ends = each_in_words(((f"“{name}”", share) for name, share in found.iloc[[0, -1]].items()), ".0%")
-    area = _measured(study, model)[None]["roc_auc"].value
+    area = estimates(study, model)[None]["roc_auc"].value
     return f"The mean ROC area of {model} is {area:.2f}. The share that it finds lies between {ends}."
 
 
@@ -67,7 +67,7 @@ def table(study: Evidence, model: str | None = None) -> pd.DataFrame:
     thresholds: dict[str | None, float] = {name: threshold(own.core()[model][0]) for name, own in _each(study).items()}
     rows = {
         finding or "mean": {"threshold": thresholds.get(finding, np.nan)} | {key: found[key] for key in MEASURES}
-        for finding, found in _measured(study, model).items()
+        for finding, found in estimates(study, model).items()
     }
     formats = dict.fromkeys(("sensitivity", "specificity", "precision"), ".0%") | {
         "prevalence": ".1%",

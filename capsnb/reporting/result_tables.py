@@ -20,10 +20,9 @@ from capsnb.runtime.messages import joined, number_of
 from capsnb.selection import questions
 from capsnb.specs import Json
 from capsnb.study import Study
-from capsnb.study.summary import HEADLINES
+from capsnb.study.summary import OVERALL
 from capsnb.verdicts.rules import holm, p_value
 
-OVERALL = HEADLINES | {"quadratic_kappa": "Quadratic kappa"}
 OF_A_CLASS = {"precision": "Precision", "sensitivity": "Sensitivity", "specificity": "Specificity", "f1": "F1"}
 OVER_FINDINGS = {key: (OF_A_CLASS | OVERALL)[key] for key in ("roc_auc", "average_precision", *list(OF_A_CLASS)[:3])}
 _BRACKETS = "Brackets hold 95% confidence intervals for the choice of test cases."

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from capsnb import checks, methods
 from capsnb.checks.record import MANUAL
-from capsnb.evidence import EVEN_ODDS, Evidence
-from capsnb.methods import data, mistakes, subgroups
+from capsnb.evidence import Evidence
+from capsnb.methods import data, mistakes, several, subgroups
 from capsnb.metrics import Measures
 from capsnb.metrics.measures import RATES
 from capsnb.results import Result, Subgroup, by_source, measured, models, results, untaught
@@ -33,6 +33,7 @@ HEADLINES = {
     "roc_auc": "ROC area",
     "average_precision": "PR area",
 }
+OVERALL = HEADLINES | {"quadratic_kappa": "Quadratic kappa"}
 Places = dict[tuple[str | None, Subgroup | None], list[Result]]  # one model's rows, by their source and subgroup
 
 
@@ -115,7 +116,8 @@ def _tested(study: Evidence, name: str, source: str | None, places: Places) -> J
         first = measured(any_finding(study))[name]
         rule = "threshold" if asked.threshold or asked.sensitivity else "highest score"
         decision = {"rule": rule, "class": None, "threshold": None}
-        per_class = {finding: {"threshold": EVEN_ODDS} | own for finding, own in found["per_class"].items()}
+        thresholds = {finding: several.threshold(own.core()[name][0]) for finding, own in study.by_finding().items()}
+        per_class = {finding: {"threshold": thresholds[finding]} | own for finding, own in found["per_class"].items()}
         about = {"decision": decision, "kind": first.kind, "seeds": len(first.runs), "notes": [MEAN_INTERVALS]}
         return found | about | {"per_class": per_class}
     measures = measured(study)[name] if source is None else by_source(study)[name][source]
