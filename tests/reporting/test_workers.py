@@ -21,6 +21,7 @@ from capsnb.reporting.workers import Workers
 from capsnb.runtime.building import Page
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="only there are workers forked")
+PYTHON = ["env", "--default-signal", sys.executable]  # a test run in the background inherits some that are ignored
 REPORT = """
 import multiprocessing, threading, capsnb, matplotlib
 from capsnb.runtime.processes import can_fork
@@ -98,7 +99,7 @@ def test_findings_that_are_checked_side_by_side_get_the_same_summary(findings, c
 @pytest.mark.parametrize("forks", [True, False])
 @pytest.mark.parametrize("sign", ["SIGINT", "SIGKILL"])
 def test_busy_workers_end_with_their_command(forks, sign):
-    with psutil.Popen([sys.executable, "-c", WAIT.format(forks=forks)], stdout=subprocess.PIPE) as command:
+    with psutil.Popen([*PYTHON, "-c", WAIT.format(forks=forks)], stdout=subprocess.PIPE) as command:
         assert command.stdout.readline() == b"started\n"
         children = command.children()
         command.send_signal(getattr(signal, sign))
@@ -118,7 +119,7 @@ def test_a_report_warns_first_and_leaves_nothing_when_it_is_ended(findings, tmp_
     pd.read_csv(findings).drop(columns="Nodule").to_csv(findings, index=False)
     (scratch := tmp_path / "scratch").mkdir()
     with subprocess.Popen(
-        [sys.executable, "-m", "capsnb", "report", "--scores", findings, "--out", tmp_path / "out"],
+        [*PYTHON, "-m", "capsnb", "report", "--scores", findings, "--out", tmp_path / "out"],
         env=os.environ | {"TMPDIR": str(scratch)},
         stderr=subprocess.PIPE,
         text=True,
